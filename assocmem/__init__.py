@@ -20,11 +20,10 @@ if TYPE_CHECKING:
     from .graph import Graph as Graph
     from .hardware import Hardware as Hardware
     from .jit import helper as helper
+    from .learning.constraints import learn as learn
+    from .learning.dictionary import learn_dictionary as learn_dictionary
     from .memory.constraints import Memory as Memory
     from .memory.dictionary import DictionaryMemory as DictionaryMemory
-    from .memory.dictionary_learning import learn_dictionary as learn_dictionary
-    from .memory.learning import learn as learn
-    from .memory.result import Result as Result
     from .protocols.base import Problem as Problem
     from .protocols.base import Protocol as Protocol
     from .protocols.base import Setup as Setup
@@ -36,6 +35,7 @@ if TYPE_CHECKING:
     from .protocols.scalar import soft as soft
     from .protocols.spiking import Spiking as Spiking
     from .protocols.vamp import VAMP as VAMP
+    from .recall.result import Result as Result
     from .trace import Trace as Trace
     from .viz import plot as plot
     from .viz.animation import animate as animate
@@ -58,9 +58,9 @@ _HOMES = {
     "jit": "helper",
     "memory.constraints": "Memory",
     "memory.dictionary": "DictionaryMemory",
-    "memory.dictionary_learning": "learn_dictionary",
-    "memory.learning": "learn",
-    "memory.result": "Result",
+    "learning.dictionary": "learn_dictionary",
+    "learning.constraints": "learn",
+    "recall.result": "Result",
     "protocols.base": "Problem Protocol Setup",
     "protocols.bregman": "Bregman",
     "protocols.fista": "FISTA",

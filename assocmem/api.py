@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from .engine import observer
+from .engine import stopping as observer
 from .engine.assembly import LAYERS, named_rows
 from .engine.costs import Costs
-from .engine.network import INBOX, SENT
-from .engine.observer import Stopping
 from .engine.recorder import Record
 from .engine.simulator import Engine, check_options
+from .engine.state import INBOX, SENT
+from .engine.stopping import Stopping
 from .errors import DivergenceWarning, InputError
 from .hardware import Hardware
 from .inputs import Floats, whole
@@ -24,9 +24,9 @@ from .io.files import parsing
 from .memory.constraints import Memory
 from .memory.cues import as_cues
 from .memory.dictionary import DictionaryMemory
-from .memory.result import shaped
 from .protocols.base import Protocol
 from .protocols.ist import IST
+from .recall.result import shaped
 from .summary import Summarised
 from .trace import Trace
 

@@ -124,7 +124,7 @@ def graph_messages(B: Any, count: int, seed: Any = None) -> Floats:
     """(count, n) random messages with B x = 0, for any graph."""
     graph = Graph.of(B)
     draws = np.random.default_rng(seed).standard_normal((whole("count", count), graph.n))
-    from .memory.frame import frame_of
+    from .graph.basis import frame_of
 
     rows = graph.derived(frame_of).graph
     if rows.is_orthonormal:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import hashlib
+import re
 import types
 from collections.abc import Callable
 from pathlib import Path
@@ -38,10 +39,10 @@ def routine(function: F) -> F:
 
 @functools.cache
 def _source_digest() -> bytes:
-    root = Path(__file__).parent
-    folders = "engine", "memory", "protocols"
-    files = [Path(__file__), *(file for name in folders for file in root.glob(f"{name}/*.py"))]
-    return hashlib.sha256(b"".join(file.read_bytes() for file in sorted(files))).digest()
+    """Of every file that holds compiled code: kernels, and whatever imports the compiler."""
+    sources = (file.read_bytes() for file in sorted(Path(__file__).parent.rglob("*.py")))
+    compiled = re.compile(rb"jit import|import jit|numba|@staticmethod")
+    return hashlib.sha256(b"".join(filter(compiled.search, sources))).digest()
 
 
 def build(decorator: Callable[..., Any], function: Any, key: str | None, **bindings: Any) -> Any:

@@ -15,7 +15,7 @@ from scipy.optimize import linprog
 
 import assocmem as am
 from assocmem.analysis.trials import half_point, wilson_interval
-from assocmem.memory.coincidences import l1_limit
+from assocmem.verdict.rivals import l1_limit
 from assocmem.viz.style import BLUE, GREEN, GREY, VERMILION
 
 from ._figures import measured, save

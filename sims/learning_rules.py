@@ -5,7 +5,7 @@ import time
 import numpy as np
 
 import assocmem as am
-from assocmem.memory.coherence import coherence
+from assocmem.learning.coherence import coherence
 
 from ._figures import measured
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..inputs import Floats, frozen, number, real_array, whole
-from ..memory.coherence import coherence
+from ..learning.coherence import coherence
 from ..memory.constraints import Memory
 from ..memory.dictionary import DictionaryMemory
 from ..progress import progress_bar

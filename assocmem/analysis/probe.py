@@ -9,10 +9,10 @@ import numpy as np
 
 from ..engine.assembly import named_rows
 from ..engine.carry import carry
-from ..engine.network import STATE
-from ..engine.observer import DIVERGED
 from ..engine.simulator import Engine
+from ..engine.state import STATE
 from ..engine.stimulus import Stimulus
+from ..engine.stopping import DIVERGED
 from ..errors import InputError
 from ..graph import Graph
 from ..inputs import Floats

@@ -10,8 +10,8 @@ import numpy as np
 from ..datasets import errors
 from ..errors import NoStructureError
 from ..inputs import Floats, Ints, rms
+from ..learning.constraints import learn
 from ..memory.constraints import Memory
-from ..memory.learning import learn
 from ..summary import Summarised
 
 

@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from ..datasets import MODELS
-from ..engine.threads import in_parallel, thread_count
+from ..engine.native.threads import in_parallel, thread_count
 from ..errors import InputError
 from ..inputs import one_of
 from ..io.files import parsing, replacing, writable

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from .. import datasets
-from ..engine.threads import one_blas_thread
+from ..engine.native.threads import one_blas_thread
 from ..errors import InputError
 from ..hardware import Hardware
 from ..inputs import Floats, number, one_of, rms, whole

@@ -12,9 +12,9 @@ from ..errors import InputError
 from ..graph import Graph
 from ..inputs import require_room
 from ..protocols.base import Protocol, Setup
-from .crew import team_size
 from .kernels import compile_layer
-from .network import POOL_WIDTH, SENT, STATE, Layer, Network, aligned_zeros, padded, padded_messages
+from .native.team import team_size
+from .state import POOL_WIDTH, SENT, STATE, Layer, Network, aligned_zeros, padded, padded_messages
 
 LAYERS = ("constraint", "message")
 

@@ -9,10 +9,10 @@ import numpy as np
 from ..graph import Graph
 from ..inputs import Floats
 from . import spares
-from .complete import block_size, scatter_block, weight_table
-from .crew import run_job, team_size
+from .delivery.dense import block_size, scatter_block, weight_table
 from .job import job
-from .network import SENT, aligned_zeros, clear
+from .native.team import run_job, team_size
+from .state import SENT, aligned_zeros, clear
 
 
 def carry(graph: Graph, values: Floats, threads: int = 1) -> Floats:

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..inputs import Floats, Ints, frozen
 from ..jit import routine
-from .network import LOST, MESSAGES, OPERATIONS, SATURATED
+from .state import LOST, MESSAGES, OPERATIONS, SATURATED
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from numba import types
 
 from .. import jit
 from ..inputs import Ints
-from .intrinsics import intrinsic
+from .native.intrinsics import intrinsic
 
 _WORDS = 512
 _compiled: dict[tuple[Any, int], Any] = {}

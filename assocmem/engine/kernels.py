@@ -18,8 +18,8 @@ from numba.core.errors import NumbaError
 from .. import jit
 from ..errors import InputError
 from ..protocols.base import Protocol, Setup
-from .intrinsics import row_reader, row_writer
-from .network import INBOX, POOL_WIDTH, SENT, STATE
+from .native.intrinsics import row_reader, row_writer
+from .state import INBOX, POOL_WIDTH, SENT, STATE
 
 # The two templates below get these for each protocol, from jit.build.
 kernel: Any

@@ -11,7 +11,7 @@ import numpy as np
 from ..errors import InputError
 from ..inputs import Floats, Ints, number, size_in_words, whole
 from ..jit import entry, routine
-from .network import Network, copy
+from .state import Network, copy
 
 
 @dataclass(frozen=True)

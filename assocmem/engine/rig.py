@@ -9,10 +9,13 @@ import numpy as np
 
 from ..graph import Graph
 from ..protocols.base import Protocol, Setup
-from . import complete, rough, spares, sparse
+from . import spares
 from .assembly import assemble
-from .network import Network
+from .delivery import dense as complete
+from .delivery import mixed as rough
+from .delivery import sparse
 from .rounds import Group
+from .state import Network
 
 
 class Rig:

@@ -15,13 +15,13 @@ from numpy.typing import NDArray
 from ..inputs import Ints
 from ..jit import entry, routine
 from .costs import count_sent
-from .crew import STAND_BY, lead, share_out
-from .delivery import UNCUT_BLOCK, collect, fire, gather, post, prepare, scatter
-from .intrinsics import call
+from .delivery.base import UNCUT_BLOCK, collect, fire, gather, post, prepare, scatter
 from .job import Job, job
-from .network import ENERGY, MESSAGES, OPERATIONS, PADDING, SENT, Layer, Network, add, clear, dozes
-from .observer import NEVER, is_running, observe
+from .native.intrinsics import call
+from .native.team import STAND_BY, lead, share_out
 from .recorder import Tape, record
+from .state import ENERGY, MESSAGES, OPERATIONS, PADDING, SENT, Layer, Network, add, clear, dozes
+from .stopping import NEVER, is_running, observe
 
 # What the loop tells a step: the layer, the round, and how many of the lanes take part.
 _SIDE, _ROUND, _DUE = range(3)

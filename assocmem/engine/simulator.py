@@ -18,17 +18,17 @@ from ..protocols.base import Problem, Protocol
 from ..trace import Trace
 from . import spares
 from .assembly import LAYERS, assemble, load, named_rows
-from .chance import cue_keys
-from .chip import Chip
 from .costs import COST_KINDS, add_up
+from .delivery.chance import cue_keys
+from .delivery.chip import Chip
 from .kernels import compile_layer
-from .network import SATURATED
-from .observer import DIVERGED, NEVER, OUT_OF_ROUNDS, RUNNING, Stopping, watch
+from .native.threads import in_parallel, stop_if_abandoned, thread_count
 from .recorder import NO_TAPE, Record, Recorder
 from .rig import Rig, ideal_rig
 from .rounds import Group
+from .state import SATURATED
 from .stimulus import Stimulus
-from .threads import in_parallel, stop_if_abandoned, thread_count
+from .stopping import DIVERGED, NEVER, OUT_OF_ROUNDS, RUNNING, Stopping, watch
 
 # Compiled code is deaf to Ctrl-C, so it returns after about this many edge visits.
 _CHUNK_WORK = 2e8

@@ -10,11 +10,12 @@ from typing import Any
 
 import numpy as np
 
+from ..engine.native.threads import in_parallel, thread_count
 from ..engine.recorder import Record
 from ..engine.stimulus import Stimulus
-from ..engine.threads import in_parallel, thread_count
 from ..errors import InputError
 from ..graph import Graph
+from ..graph.basis import Frame, frame_of
 from ..hardware import Hardware
 from ..inputs import Floats, Ints, frozen, number, real_array, rms
 from ..io import container
@@ -22,15 +23,14 @@ from ..protocols.base import Protocol
 from ..protocols.bregman import Bregman
 from ..protocols.fista import FISTA
 from ..protocols.mixture import nonzero_values
+from ..recall import exact_plan as policy
+from ..recall.loop import Answers, Attempts, Options
+from ..recall.result import AMBIGUOUS, Result
 from ..summary import Summarised
 from ..trace import corrected
-from . import policy
+from ..verdict.exact import Case
+from ..verdict.tolerance import SWAMPING, Limits, Noise
 from .cues import as_cues, in_chunks
-from .floor import SWAMPING, Limits, Noise
-from .frame import Frame, frame_of
-from .recall import Answers, Attempts, Options
-from .result import AMBIGUOUS, Result
-from .verdict import Case
 
 ONLY_THE_EXAMPLES = (
     "The examples show no low-rank structure, or are too few to show it. This memory recalls them "

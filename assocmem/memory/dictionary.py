@@ -11,23 +11,23 @@ from typing import Any
 
 import numpy as np
 
+from ..engine.native.threads import in_parallel, one_blas_thread, thread_count
 from ..engine.recorder import Record
 from ..engine.stimulus import Stimulus
-from ..engine.threads import in_parallel, one_blas_thread, thread_count
 from ..errors import InputError
 from ..graph import Graph
 from ..hardware import Hardware
 from ..inputs import Floats, frozen, number, whole
 from ..io import container
+from ..learning.coherence import overlaps
 from ..protocols.base import Protocol, reciprocal
 from ..protocols.mixture import nonzero_values
+from ..recall.dictionary_plan import Codebook, Decoding
+from ..recall.loop import Options
+from ..recall.result import Result
 from ..summary import Summarised
-from .coherence import overlaps
+from ..verdict.spacing import SpacingCondition, spacing_condition
 from .cues import as_cues, in_chunks
-from .decoding import Codebook, Decoding
-from .recall import Options
-from .result import Result
-from .spacing import SpacingCondition, spacing_condition
 
 
 class DictionaryMemory(Summarised):

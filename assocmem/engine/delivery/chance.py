@@ -1,0 +1,52 @@
+"""Random numbers that are a function of (seed, cue, fault, round, node or edge).
+
+They carry no state, so threads and the order of a batch cannot change them.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import math
+from collections import Counter
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...inputs import Floats
+from ...jit import helper
+
+_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+_MIXERS = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
+
+
+def cue_keys(cues: Floats, seed: int) -> NDArray[np.uint64]:
+    """A key from each cue's values. Copies of a cue in one batch get different keys."""
+    seen: Counter[bytes] = Counter()
+    keys = []
+    for cue in cues:
+        digest = hashlib.blake2b(np.nan_to_num(cue).tobytes(), digest_size=16).digest()
+        keys.append(hashlib.blake2b(b"%b %d %d" % (digest, seen[digest], seed), digest_size=8))
+        seen[digest] += 1
+    return np.array([int.from_bytes(key.digest()) for key in keys], np.uint64)
+
+
+@helper
+def mix(key: Any, index: Any) -> Any:
+    """Output number `index` of the SplitMix64 generator that starts at `key`."""
+    bits = key + (np.uint64(index) + np.uint64(1)) * _GOLDEN
+    bits = (bits ^ (bits >> np.uint64(30))) * _MIXERS[0]
+    bits = (bits ^ (bits >> np.uint64(27))) * _MIXERS[1]
+    return bits ^ (bits >> np.uint64(31))
+
+
+@helper
+def uniform(stream: Any, index: Any) -> float:
+    """In [0, 1)."""
+    return float(np.int64(mix(stream, index) >> np.uint64(11))) * 2.0**-53
+
+
+@helper
+def normal(stream: Any, index: int) -> float:
+    radius = math.sqrt(-2 * math.log(1 - uniform(stream, 2 * index)))
+    return radius * math.cos(2 * math.pi * uniform(stream, 2 * index + 1))

@@ -1,0 +1,136 @@
+"""Delivery on imperfect hardware. Pairs of values are for (constraint, message) nodes."""
+
+from __future__ import annotations
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...graph import Edges
+from ...inputs import Bools, Floats, Ints
+from ...jit import helper, routine
+from ..state import ENERGY, INBOX, LOST, SATURATED, SENT, STATE, Layer, Network, run_kernel
+from .chance import mix, normal, uniform
+
+_DROP, _UPDATE, _NODE_NOISE, _EDGE_NOISE = range(4)
+
+
+class Faulty(NamedTuple):
+    edges: Edges  # with the forward weights
+    backward: Floats  # (edges,)
+    block: int
+    keys: NDArray[np.uint64]  # (lanes,)
+    dead: tuple[Bools, Bools]
+    noise_gain: tuple[Floats, Floats]  # the standard deviation of edge noise in each inbox
+    history: tuple[Floats, Floats]  # (lanes, delay + 2, nodes): what was sent, by round
+    held: Floats  # (2, lanes, edges), or no edges if a lost message counts as zero
+    kept: Floats  # (lanes, parts, rows): scratch
+    full_scale: Floats  # (lanes, 2)
+    message_levels: tuple[float, float]  # 2^(bits - 1), or 0 for no rounding
+    state_levels: float
+    exact_row: int  # the message state that holds a spike, which needs no rounding
+    node_noise: float
+    drop: float
+    update: float
+    delay: int
+
+    def fire(
+        self, net: Network, layer: Layer, side: int, lane: int, part: int, span: Any, t: int
+    ) -> None:
+        rows, kept, tally = layer.rows[lane], self.kept[lane, part], net.tally[lane, part]
+        history = self.history[side][lane, t % (self.delay + 2)]
+        before = self.history[side][lane, (t - 1) % (self.delay + 2)]
+        scale = self.full_scale[lane, side]
+        for node in range(span[0], span[1]):
+            if self.dead[side][node]:
+                continue
+            if self.noise_gain[side][node]:
+                noise = normal(_stream(self, lane, _EDGE_NOISE, side, t), node)
+                rows[INBOX, node] += self.noise_gain[side][node] * noise
+            for row in range(STATE, STATE + layer.states):
+                kept[row] = rows[row, node]
+            # An idle node runs too, since the pool hears from every live node in every round.
+            run_kernel(layer, net.shared, lane, part, node, node + 1, t)
+            if side == 0:  # the observer is not fooled by a stale or a rounded residual
+                tally[ENERGY] += rows[net.residual_row, node] ** 2
+            if uniform(_stream(self, lane, _UPDATE, side, t), node) >= self.update:
+                for row in range(STATE, STATE + layer.states):
+                    rows[row, node] = kept[row]
+                rows[SENT, node] = history[node] = before[node]  # it repeats what it last sent
+                continue
+            for row in range(STATE, STATE + layer.states):
+                if side == 0 or row != self.exact_row:
+                    rows[row, node] = _rounded(rows[row, node], scale, self.state_levels, tally)
+            sent = rows[SENT, node]
+            if self.node_noise:
+                sent += self.node_noise * normal(_stream(self, lane, _NODE_NOISE, side, t), node)
+            sent = _rounded(sent, scale, self.message_levels[side], tally)
+            rows[SENT, node] = history[node] = sent
+
+    def gather(self, net: Network, lanes: Ints, part: int, start: int, stop: int, t: int) -> None:
+        first_edge, constraint, _ = self.edges
+        for lane in lanes:
+            sent = self.history[0][lane, (t - self.delay) % (self.delay + 2)]
+            stream, held, losses = _stream(self, lane, _DROP, 0, t), self.held[0, lane], 0
+            for node in range(start, stop):
+                total = 0.0
+                for edge in range(np.uint64(first_edge[node]), np.uint64(first_edge[node + 1])):
+                    value, lost = _cross(sent[constraint[edge]], edge, self.drop, stream, held)
+                    total += self.backward[edge] * value
+                    losses += lost
+                net.messages.rows[lane, INBOX, node] = total
+            net.tally[lane, part, LOST] += losses
+
+    def scatter(self, net: Network, lanes: Ints, part: int, start: int, stop: int, t: int) -> None:
+        first_edge, constraint, weight = self.edges
+        for lane in lanes:
+            sent = self.history[1][lane, (t - self.delay) % (self.delay + 2)]
+            stream, held, losses = _stream(self, lane, _DROP, 1, t), self.held[1, lane], 0
+            arriving = net.arriving[lane, part]
+            for node in range(start, stop):
+                if sent[node] != 0 or len(held):
+                    for edge in range(np.uint64(first_edge[node]), np.uint64(first_edge[node + 1])):
+                        value, lost = _cross(sent[node], edge, self.drop, stream, held)
+                        arriving[constraint[edge]] += weight[edge] * value
+                        losses += lost
+            net.tally[lane, part, LOST] += losses
+
+
+@routine
+def _stream(faulty: Faulty, lane: int, fault: int, side: int, t: int) -> Any:
+    return mix(faulty.keys[lane], 8 * t + 2 * fault + side)
+
+
+@routine
+def _cross(value: float, edge: Any, drop: float, stream: Any, held: Floats) -> tuple[float, bool]:
+    """What comes out of an edge, and whether a message was lost on it."""
+    if drop == 0:
+        return value, False
+    lost = uniform(stream, edge) < drop
+    arrived = value * (1 - lost)  # a branch here would be mispredicted at every loss
+    if len(held):
+        held[edge] = arrived = arrived + held[edge] * lost
+    return arrived, lost & (value != 0)
+
+
+@routine
+def _rounded(value: float, full_scale: float, levels: float, tally: Floats) -> float:
+    if levels == 0:
+        return value
+    level, saturated = to_level(value, full_scale, levels)
+    tally[SATURATED] += saturated
+    return float(level * full_scale / levels)
+
+
+@helper
+def to_level(value: Any, full_scale: Any, levels: float) -> tuple[Any, Any]:
+    """The nearest whole level from -(levels - 1) to levels - 1, and whether it was clipped."""
+    level = np.rint(value * (levels / full_scale))
+    clipped = np.minimum(np.maximum(level, 1 - levels), levels - 1)
+    return clipped, clipped != level
+
+
+def levels_of(bits: int | None) -> float:
+    return math.ldexp(1, bits - 1) if bits else 0.0

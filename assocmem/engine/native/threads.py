@@ -1,0 +1,118 @@
+"""Threads: plain Python ones that run compiled code without the GIL.
+
+numba's own parallel layers abort when entered from two Python threads or after a fork.
+"""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+import numba
+from threadpoolctl import threadpool_limits
+
+from ...inputs import whole
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+MOST_THREADS = 1024
+
+
+class _Current(threading.local):
+    abandoned: threading.Event | None = None  # inside `in_parallel`: whether to give up
+
+
+_current = _Current()
+_pool: ThreadPoolExecutor
+_blas_lock = threading.Lock()
+_blas_users: list[None] = []
+_blas_limit: Any
+
+
+def _new_pool() -> None:
+    global _pool
+    _pool = ThreadPoolExecutor(max(os.cpu_count() or 1, 4), thread_name_prefix="assocmem")
+
+
+_new_pool()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_new_pool)  # a child inherits the pool but not its threads
+
+
+def thread_count(threads: int | None) -> int:
+    """All cores that numba sees by default, and one inside `in_parallel`."""
+    if threads is not None:
+        whole("threads", threads, 1, MOST_THREADS)
+    if _current.abandoned:
+        return 1
+    return int(threads or min(numba.config.NUMBA_NUM_THREADS, MOST_THREADS))
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """Hold BLAS to one thread while ours are busy. The last thread to leave restores it."""
+    global _blas_limit
+    with _blas_lock:
+        if not _blas_users:
+            _blas_limit = threadpool_limits(1, user_api="blas")
+        _blas_users.append(None)
+    try:
+        yield
+    finally:
+        with _blas_lock:
+            _blas_users.pop()
+            if not _blas_users:
+                _blas_limit.restore_original_limits()
+
+
+def in_background(function: Callable[..., R], *arguments: Any) -> Future[R]:
+    try:
+        return _pool.submit(function, *arguments)
+    except RuntimeError:  # the main thread has ended; a caller does what no helper takes
+        return Future()
+
+
+def stop_if_abandoned() -> None:
+    """Only the main thread sees Ctrl-C. This passes it on to the others."""
+    if _current.abandoned and _current.abandoned.is_set():
+        raise CancelledError
+
+
+def in_parallel(function: Callable[[T], R], items: Sequence[T], threads: int) -> list[R]:
+    """`[function(item) for item in items]`, shared between this thread and helpers."""
+    if threads == 1 or len(items) <= 1:
+        return [function(item) for item in items]
+    results: dict[int, R] = {}
+    waiting = iter(range(len(items)))
+    abandoned = threading.Event()
+
+    def work() -> None:
+        _current.abandoned = abandoned
+        try:
+            for index in waiting:
+                stop_if_abandoned()
+                results[index] = function(items[index])
+        except CancelledError:
+            pass  # the thread that failed raises the reason
+        except BaseException:
+            abandoned.set()
+            raise
+        finally:
+            _current.abandoned = None
+
+    helpers = [in_background(work) for _ in range(min(threads, len(items)) - 1)]
+    try:
+        work()
+        for helper in helpers:
+            if not helper.cancel():
+                helper.result()
+    finally:
+        abandoned.set()
+        # After Ctrl-C, let helpers finish their chunk, but not a long compilation.
+        wait([helper for helper in helpers if not helper.cancel()], timeout=0.8)
+    return [results[index] for index in range(len(items))]
