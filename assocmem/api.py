@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from .engine import stopping as observer
+from .cues import as_cues
+from .engine import stopping
 from .engine.assembly import LAYERS, named_rows
 from .engine.costs import Costs
 from .engine.recorder import Record
@@ -22,7 +23,6 @@ from .inputs import Floats, whole
 from .io import container
 from .io.files import parsing
 from .memory.constraints import Memory
-from .memory.cues import as_cues
 from .memory.dictionary import DictionaryMemory
 from .protocols.base import Protocol
 from .protocols.ist import IST
@@ -63,7 +63,7 @@ class Node:
     """One node between two rounds. The edge arrays are in the order of `neighbours`."""
 
     state: dict[str, Any]
-    inbox: Any  # the weighted sum that it received in the last round
+    inbox: Any  # the sum of `incoming`; on faulty hardware, what it last received
     sent: Any
     neighbours: Any
     weights: Floats
@@ -90,10 +90,10 @@ class Simulator:
         check_options(protocol, hardware, seed, record)
         self.memory = memory if isinstance(memory, Memory | DictionaryMemory) else Memory(memory)
         cues, self._given = as_cues(cue, self.memory.size, self.memory.labels)
-        self._cues = cues.copy()
+        self._source = self.memory.source(cues.copy())
         self._engine = Engine(
             self.memory.graph,
-            self.memory.stimulus(self._cues),
+            self.memory.stimulus(self._source.cue),
             protocol or IST(),
             hardware=hardware,
             seed=seed,
@@ -139,7 +139,7 @@ class Simulator:
 
     @property
     def trace(self) -> Trace | None:
-        trace = self._engine.trace(self._cues, self.memory.offset, self.memory.scale)
+        trace = self._engine.trace(self._source)
         return trace.of_cue(0) if trace and self._given.single else trace
 
     def message_node(self, index: int) -> Node:
@@ -151,31 +151,35 @@ class Simulator:
     def _node(self, side: int, index: int) -> Node:
         engine, graph = self._engine, self.memory.graph
         whole(f"the index of a {LAYERS[side]} node", index, 0, graph.shape[side] - 1)
-        line = graph.weights[:, [index]] if side else graph.weights[[index]]
-        weights = (line.toarray() if graph.is_sparse else line).ravel()
+        lines = graph.operator.columns if side else graph.operator.rows
+        weights = lines(np.array([index])).ravel()
         neighbours = np.flatnonzero(weights)
+        incoming = weights[neighbours] * engine.row(1 - side, SENT)[:, neighbours]
+        if (heard := engine.stimulus.heard) is not None:
+            incoming *= heard[:, neighbours if side else [index]]
 
         def own(row: int) -> Any:
             return self._shaped(engine.row(side, row)[:, index])
 
         return Node(
             {name: own(row) for name, row in named_rows(engine.protocol, side).items()},
-            own(INBOX),
+            # An ideal delivery does not add up what a node is going to ignore.
+            own(INBOX) if engine.hardware else self._shaped(incoming.sum(axis=1)),
             own(SENT),
             neighbours,
             weights[neighbours],
-            self._shaped(weights[neighbours] * engine.row(1 - side, SENT)[:, neighbours]),
+            self._shaped(incoming),
         )
 
     def result(self) -> Run:
         """The run so far."""
         engine = self._engine
         estimate, costs = engine.state("estimate"), Costs.of(engine.counts(), self._given.single)
-        endings = np.where(engine.diverged(), observer.DIVERGED, engine.watch["ending"])
+        endings = np.where(engine.diverged(), stopping.DIVERGED, engine.watch["ending"])
         return Run(
             estimate=self._shaped(estimate),
             message=self._shaped(
-                self._given.restored(self.memory.message_of(self._cues, estimate))
+                self._given.restored(self._source.message(engine.graph, estimate))
             ),
             rounds=costs.rounds,
             status=self._shaped(_ENDINGS[endings]),

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from .errors import InputError
 from .graph import Graph
+from .graph.projection import project
+from .graph.transform import DCT, Hadamard
 from .inputs import Floats, one_of, real_array, require_room, whole
 
 MODELS = ("gaussian", "bernoulli", "hadamard", "dct", "sparse")
@@ -20,44 +22,48 @@ DISCRETE_ERRORS = (-4.0, -3.0, -2.0, -1.0, 1.0, 2.0, 3.0, 4.0)
 class Subspace:
     """A set of messages and its constraints."""
 
-    span: Floats  # (n - m, n): messages are combinations of these rows
-    constraints: Floats  # (m, n): B, with orthonormal rows
+    graph: Graph  # B, with orthonormal rows
+    _span: Graph
+
+    @cached_property
+    def constraints(self) -> Floats:
+        """(m, n): B as an array."""
+        return self.graph.matrix()
+
+    @cached_property
+    def span(self) -> Floats:
+        """(n - m, n): messages are combinations of these rows."""
+        return self._span.matrix()
 
     def messages(self, count: int, seed: Any = None) -> Floats:
         """(count, n) random messages whose entries have a variance of about one."""
-        weights = np.random.default_rng(seed).standard_normal(
-            (whole("count", count), len(self.span))
+        rank, n = self._span.shape
+        require_room(f"{whole('count', count):,} messages", 32 * count * n, "ask for fewer")
+        weights = np.random.default_rng(seed).standard_normal((count, rank))
+        return np.asarray(
+            self._span.operator.adjoint(weights) * np.sqrt(n / rank) / self._span.row_rms
         )
-        return np.asarray(weights @ self.span * np.sqrt(self.span.shape[1] / np.sum(self.span**2)))
 
 
 def subspace(n: int, m: int, model: str = "gaussian", seed: Any = None) -> Subspace:
     """Messages of n entries under m constraints.
 
     "gaussian" and "bernoulli" span them by independent N(0, 1) or +-1 entries (Section 3.1 of the
-    paper); "hadamard" and "dct" by random rows of that basis (Section 3.2).
+    paper); "hadamard" and "dct" by random rows of that basis (Section 3.2), and then
+    `graph` is a fast transform that needs no table.
     """
     whole("m", m, 1, whole("n", n, 2) - 1)
     one_of("model", model, MODELS[:4])
-    require_room(f"a dense basis for n = {n:,}", 24 * n * n, "use regular_graph")
     rng = np.random.default_rng(seed)
-    if model in ("gaussian", "bernoulli"):
-        shape = (n - m, n)
-        span = rng.standard_normal(shape) if model == "gaussian" else rng.choice([-1.0, 1.0], shape)
-        completed = np.vstack([span, rng.standard_normal((m, n))])
-        return Subspace(span, np.linalg.qr(completed.T)[0][:, n - m :].T)
-    if model == "hadamard":
-        from scipy.linalg import hadamard
-
-        if n & (n - 1):
-            raise InputError(f"n must be a power of two for the Hadamard model, got {n}")
-        basis = hadamard(n) / np.sqrt(n)
-    else:
-        from scipy.fft import dct
-
-        basis = dct(np.eye(n), norm="ortho", axis=0)
-    rows = rng.permutation(n)
-    return Subspace(basis[rows[m:]], basis[rows[:m]])
+    if model in ("hadamard", "dct"):
+        require_room(f"a graph of {n:,} message nodes", 200 * n, "use a smaller one")
+        basis, rows = Hadamard if model == "hadamard" else DCT, rng.permutation(n)
+        return Subspace(Graph(basis(n, rows[:m])), Graph(basis(n, rows[m:])))
+    require_room(f"a dense basis for n = {n:,}", 24 * n * n, 'use "dct", or regular_graph')
+    shape = (n - m, n)
+    span = rng.standard_normal(shape) if model == "gaussian" else rng.choice([-1.0, 1.0], shape)
+    completed = np.vstack([span, rng.standard_normal((m, n))])
+    return Subspace(Graph(np.linalg.qr(completed.T)[0][:, n - m :].T), Graph(span))
 
 
 def errors(
@@ -124,17 +130,7 @@ def graph_messages(B: Any, count: int, seed: Any = None) -> Floats:
     """(count, n) random messages with B x = 0, for any graph."""
     graph = Graph.of(B)
     draws = np.random.default_rng(seed).standard_normal((whole("count", count), graph.n))
-    from .graph.basis import frame_of
-
-    rows = graph.derived(frame_of).graph
-    if rows.is_orthonormal:
-        return np.asarray(draws - draws @ rows.weights.T @ rows.weights)
-    from scipy.sparse.linalg import lsmr
-
-    for draw in draws:
-        for _ in range(2):  # the second pass removes what rounding left
-            draw -= lsmr(rows.weights, rows.weights @ draw, atol=1e-9, btol=1e-9, maxiter=5000)[0]
-    return draws
+    return project(graph, draws)
 
 
 def sparse_codes(

@@ -121,3 +121,8 @@ def rms(values: Floats) -> Floats:
     else:  # BLAS would start threads, and leave them spinning against ours
         energy = np.einsum("...i,...i->...", values, values)
     return cast(Floats, np.sqrt(energy / values.shape[-1]))
+
+
+def reciprocal(values: Any) -> Floats:
+    """1 / values, and 0 for a node with no edges."""
+    return np.asarray(np.divide(1.0, values, out=np.zeros(np.shape(values)), where=values > 0))

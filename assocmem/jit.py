@@ -24,6 +24,7 @@ ARITHMETIC: dict[str, Any] = {
 NO_ALLOCATION: dict[str, Any] = {**ARITHMETIC, "_nrt": False}
 # A call would copy every field of every array in its arguments.
 INLINED: dict[str, Any] = {**NO_ALLOCATION, "forceinline": True}
+_NO_WRAPPERS = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 
 
 def helper(function: F) -> F:
@@ -33,8 +34,12 @@ def helper(function: F) -> F:
 
 def routine(function: F) -> F:
     """A function for compiled code alone. Unlike a helper, it is compiled once for all callers."""
-    wrappers = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return cast(F, numba.njit(**wrappers, **INLINED)(function))
+    return cast(F, numba.njit(**_NO_WRAPPERS, **INLINED)(function))
+
+
+def subroutine(function: F) -> F:
+    """A routine that is too long to inline at each call."""
+    return cast(F, numba.njit(**_NO_WRAPPERS, **NO_ALLOCATION)(function))
 
 
 @functools.cache

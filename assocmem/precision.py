@@ -6,17 +6,45 @@ import math
 
 import numpy as np
 
-from .inputs import Floats
+from .inputs import Floats, Ints
 from .jit import helper
 
-_SAMPLE = 32
+SAMPLE = 32
 _MOST_DIGITS = 13
 
 
 @helper
-def sample_of(count: int) -> slice:
-    """A few evenly spaced places out of that many."""
-    return slice(0, count, max(1, count // _SAMPLE))
+def draw_sample(values: Floats, with_zeros: bool, places: Ints) -> int:
+    """Fill `places` with those of entries that are not missing, and count them.
+
+    Steps of the golden ratio reach every entry once, and fall in with no pattern among them.
+    """
+    size, count, place = len(values), 0, 0
+    step = int(0.618034 * size) + 1
+    while math.gcd(step, size) > 1:
+        step += 1
+    for _ in range(size):
+        if abs(values[place]) > 0 or (with_zeros and values[place] == 0):
+            places[count] = place
+            count += 1
+            if count == len(places):
+                break
+        place += step
+        while place >= size:
+            place -= size
+    return count
+
+
+def rounding_of(values: Floats, fewest_digits: int, varied_only: bool = False) -> float:
+    """`rounding` for a sample of many values.
+
+    With `varied_only`, values that repeat count as exact: 1/32 is short, but it was not rounded.
+    """
+    places = np.zeros(SAMPLE, np.int64)
+    some = np.abs(values[places[: draw_sample(values, False, places)]])
+    if varied_only and len(np.unique(some)) <= len(some) / 2:
+        return 0.0
+    return rounding(some, fewest_digits)
 
 
 @helper

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,13 +19,48 @@ _JSON = ("protocol", "layers", "sends", "kind", "hardware", "built_in")
 _ARRAYS = ("rounds", "cue", "target", "constraints", "messages", "last_round", "offset", "scale")
 
 
+class _ReadOnly(Mapping[str, Floats]):
+    """Unlike a mapping proxy, it can be pickled."""
+
+    def __init__(self, items: dict[str, Floats]) -> None:
+        self._items = items
+
+    def __getitem__(self, name: str) -> Floats:
+        return self._items[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._items)
+
+    def __len__(self) -> int:
+        return len(self._items)
+
+    def __repr__(self) -> str:
+        return repr(self._items)
+
+
+class Source(NamedTuple):
+    """The cues of a run, and how its estimate stands for a message."""
+
+    cue: Floats
+    offset: Floats | None = None  # message nodes hold (cue - offset) / scale
+    scale: Floats | None = None
+    kind: str = "constraint"  # of memory; or "dictionary"
+
+    def message(self, graph: Graph, estimate: Floats) -> Floats:
+        if self.kind == "dictionary":
+            messages = graph.operator.forward(estimate.reshape(-1, graph.n))
+            return messages.reshape(*estimate.shape[:-1], graph.m)
+        return corrected(self.cue, estimate, self.offset, self.scale)
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Trace(Summarised):
     """`trace[name]` is one state, shaped (rounds, nodes), or (rounds, cues, nodes) for a batch.
 
     Row i is the state at the end of round `trace.rounds[i]`; round 0 is the start. For a batch,
     `cue`, `target`, `last_round` and the constants have a leading cue axis, and `trace.of_cue(i)`
-    picks one cue.
+    picks one cue. If different protocols or graphs answered the cues, the batch has only their
+    "estimate", and each cue's own trace has the rest.
     """
 
     states: Mapping[str, Floats]
@@ -45,11 +80,68 @@ class Trace(Summarised):
     scale: Floats | None = None
     hardware: Mapping[str, Any] | None = None
     built_in: bool = True  # whether the protocol is one of the package's
+    mixed_precision: bool = False  # whether its sums were in float32
+    parts: tuple[Trace, ...] = ()  # each cue's own trace, if their runs were not alike
+
+    def __post_init__(self) -> None:
+        for name in ("states", "constants"):
+            arrays = {key: frozen(np.asarray(value)) for key, value in getattr(self, name).items()}
+            object.__setattr__(self, name, _ReadOnly(arrays))
+        for name in _ARRAYS:
+            if isinstance(value := getattr(self, name), np.ndarray):
+                object.__setattr__(self, name, frozen(value))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Trace, tuple(vars(self).values())  # a plain copy would be writable
+
+    @staticmethod
+    def stack(singles: Sequence[Trace]) -> Trace:
+        """The batch of these traces of one cue each."""
+        first, rounds = singles[0], max((t.rounds for t in singles), key=lambda r: (r[-1], len(r)))
+
+        def states(name: str) -> Floats:
+            return np.stack([t[name][t._rows_at(rounds)] for t in singles], axis=1)
+
+        def joined(values: Any) -> Any:
+            return np.stack([values(trace) for trace in singles])
+
+        batch = replace(
+            first,
+            rounds=rounds,
+            cue=joined(lambda t: t.cue),
+            last_round=joined(lambda t: t.last_round),
+        )
+        kinds = {(t.protocol, id(t.graph), t.mixed_precision, *t.constants) for t in singles}
+        on_grid = all(np.array_equal(t.rounds[:-1], rounds[: len(t.rounds) - 1]) for t in singles)
+        if len(kinds) == 1 and on_grid:
+            return replace(
+                batch,
+                states={name: states(name) for name in first},
+                target=joined(lambda t: t.target),
+                constants={k: joined(lambda t, k=k: t.constants[k]) for k in first.constants},
+            )
+        units = joined(lambda t: t._units() / first._units())
+        return replace(
+            batch,
+            protocol=", ".join(dict.fromkeys(t.protocol for t in singles)),
+            states={"estimate": states("estimate") * units},
+            layers=((), ("estimate",)),
+            target=np.zeros((len(singles), 0)),
+            constants={},
+            constraints=first.constraints[:0],
+            parts=tuple(singles),
+        )
+
+    def _rows_at(self, rounds: Ints) -> Ints:
+        return np.searchsorted(self.rounds, rounds, "right") - 1
+
+    def _units(self) -> Floats:
+        return np.ones(len(self.messages)) if self.scale is None else self.scale[self.messages]
 
     def __getitem__(self, name: str) -> Floats:
         if name not in self.states:
             raise KeyError(f"a trace of {self.protocol} has {list(self.states)}, got {name!r}")
-        return frozen(self.states[name])
+        return self.states[name]
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.states)
@@ -70,6 +162,8 @@ class Trace(Summarised):
         whole("index", index, 0, len(self.cue) - 1 if self.is_batch else 0)
         if not self.is_batch:
             return self
+        if self.parts:
+            return self.parts[index]
         last = self.last_round[index]
         rows = int(np.searchsorted(self.rounds, last)) + 1
         return replace(
@@ -86,21 +180,54 @@ class Trace(Summarised):
         """The message that the estimate in these rows stands for, in the units of the cue."""
         if len(self.messages) < self.graph.n:
             raise InputError("the message needs a trace of all message nodes; record them all")
-        estimate = self["estimate"][rows]
-        if self.kind == "dictionary":
-            return np.asarray(estimate @ self.graph.weights.T)
-        return corrected(self.cue, estimate, self.offset, self.scale)
+        if self.parts:
+            at = self.rounds[rows]
+            return np.stack([part.recalled(part._rows_at(at)) for part in self.parts], axis=-2)
+        source = Source(self.cue, self.offset, self.scale, self.kind)
+        return source.message(self.graph, self["estimate"][rows])
 
     def save(self, path: str | Path) -> None:
-        graph_header, arrays = self.graph.pack()
-        header = {name: getattr(self, name) for name in _JSON} | {"graph": graph_header}
-        arrays |= {name: value for name in _ARRAYS if (value := getattr(self, name)) is not None}
+        if not self.parts:
+            graph_header, arrays = self.graph.pack()
+            header, own = self._pack()
+            container.write(path, "trace", header | {"graph": graph_header}, arrays | own)
+            return
+        graphs = {id(part.graph): part.graph for part in self.parts}
+        packed = {"graphs": [graph.pack() for graph in graphs.values()], "parts": []}
+        for part in self.parts:
+            header, own = part._pack()
+            packed["parts"].append((header | {"graph": list(graphs).index(id(part.graph))}, own))
+        headers = {group: [header for header, _ in items] for group, items in packed.items()}
+        arrays = {
+            f"{group}.{index}.{name}": values
+            for group, items in packed.items()
+            for index, (_, own) in enumerate(items)
+            for name, values in own.items()
+        }
+        container.write(path, "trace", headers, arrays)
+
+    def _pack(self) -> tuple[dict[str, Any], dict[str, Any]]:
+        arrays = {name: value for name in _ARRAYS if (value := getattr(self, name)) is not None}
         arrays |= {f"state.{name}": values for name, values in self.states.items()}
         arrays |= {f"constant.{name}": value for name, value in self.constants.items()}
-        container.write(path, "trace", header, arrays)
+        return {name: getattr(self, name) for name in (*_JSON, "mixed_precision")}, arrays
 
     @classmethod
     def unpack(cls, header: Mapping[str, Any], arrays: Mapping[str, Any]) -> Trace:
+        if "parts" not in header:
+            return cls._unpack(header, arrays, Graph.unpack(header["graph"], arrays))
+        members: dict[tuple[str, int], dict[str, Any]] = {}
+        for name, values in arrays.items():
+            group, index, rest = name.split(".", 2)
+            members.setdefault((group, int(index)), {})[rest] = values
+        graphs = [Graph.unpack(h, members["graphs", i]) for i, h in enumerate(header["graphs"])]
+        parts = enumerate(header["parts"])
+        return cls.stack(
+            [cls._unpack(h, members["parts", i], graphs[h["graph"]]) for i, h in parts]
+        )
+
+    @classmethod
+    def _unpack(cls, header: Mapping[str, Any], arrays: Mapping[str, Any], graph: Graph) -> Trace:
         def group(prefix: str) -> dict[str, Any]:
             return {k.removeprefix(prefix): v for k, v in arrays.items() if k.startswith(prefix)}
 
@@ -109,7 +236,8 @@ class Trace(Summarised):
         trace = cls(
             states=group("state."),
             constants=group("constant."),
-            graph=Graph.unpack(header["graph"], arrays),
+            graph=graph,
+            mixed_precision=bool(header.get("mixed_precision")),
             **settings,
             **{name: arrays[name] for name in _ARRAYS if name in arrays},
         )
@@ -144,6 +272,12 @@ class Trace(Summarised):
         if self.hardware:
             rows["hardware"] = ", ".join(f"{k}={v}" for k, v in self.hardware.items())
         return rows
+
+
+def scaled(messages: Floats, offset: Floats | None, scale: Floats | None) -> Floats:
+    """Messages as the message nodes hold them."""
+    centred = messages if offset is None else messages - offset
+    return centred if scale is None else centred / scale
 
 
 def corrected(cue: Floats, estimate: Floats, offset: Floats | None, scale: Floats | None) -> Floats:

@@ -15,10 +15,10 @@ from scipy.optimize import linprog
 
 import assocmem as am
 from assocmem.analysis.trials import half_point, wilson_interval
-from assocmem.verdict.rivals import l1_limit
 from assocmem.viz.style import BLUE, GREEN, GREY, VERMILION
 
 from ._figures import measured, save
+from ._theory import l1_limit
 
 PROGRAM_TRIALS = 6
 OURS = {"bregman": ("our Bregman", BLUE), "default": ("our default", VERMILION)}

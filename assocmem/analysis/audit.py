@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from ..datasets import errors
-from ..engine.carry import carry
 from ..engine.simulator import Engine
 from ..engine.stimulus import Stimulus
 from ..errors import InputError
@@ -123,7 +122,9 @@ def _trial_errors(protocol: Protocol, graph: Graph) -> tuple[float | None, float
     if graph.edge_count > 2e6:
         return None, None
     error = errors(graph.n, max(1, min(graph.shape) // 20), count=1, seed=0)
-    stimulus = Stimulus(carry(graph, error), np.ones(error.shape), 1e-12 * rms(error), error)
+    stimulus = Stimulus(
+        graph.operator.forward(error), np.ones(error.shape), 1e-12 * rms(error), error
+    )
     found = []
     for hardware in (None, Hardware(asymmetry=_ASYMMETRY)):
         try:

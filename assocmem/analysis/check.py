@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from types import SimpleNamespace
 from typing import Any
 
@@ -13,6 +13,8 @@ from ..inputs import number
 from ..summary import Summarised
 from ..trace import Trace
 from .matrix_form import FORMS, Form
+
+_FORMAT_1_NAMES = {"volume": "row_gain", "dozing": "skipping", "initial_dozing": "initial_skipping"}
 
 
 @dataclass(frozen=True)
@@ -55,11 +57,24 @@ class Check(Summarised):
         return rows | ({"first difference": str(self.first)} if self.first else {})
 
 
-def check(trace: Trace, tolerance: float = 1e-10) -> Check:
-    """Compare every recorded value with the matrix form, and name the first that differs."""
+def check(trace: Trace, tolerance: float | None = None) -> Check:
+    """Compare every recorded value with the matrix form, and name the first that differs.
+
+    The `tolerance` defaults to 1e-10, or to 1e-4 for a run whose sums were in float32.
+    """
     if not isinstance(trace, Trace):
         raise InputError(f"check needs a Trace, such as run.trace, got {type(trace).__name__}")
-    number("tolerance", tolerance)
+    if tolerance is not None:
+        number("tolerance", tolerance)
+    cues = range(len(trace.cue) if trace.is_batch else 1)
+    comparisons = [_compared(trace.of_cue(cue), cue, tolerance) for cue in cues]
+    differences = [each.first for each in comparisons if each.first]
+    first = min(differences, key=lambda difference: difference.round, default=None)
+    worst = max(each.worst for each in comparisons)
+    return Check(first is None, worst, int(trace.rounds[-1]), first)
+
+
+def _compared(trace: Trace, cue: int, tolerance: float | None) -> _Comparison:
     if trace.hardware:
         raise InputError("a run on faulty hardware has no matrix form, so it cannot be checked")
     form = FORMS.get(trace.protocol) if trace.built_in else None
@@ -72,17 +87,38 @@ def check(trace: Trace, tolerance: float = 1e-10) -> Check:
         )
     if not (len(trace.constraints) or len(trace.messages)):
         raise InputError("this trace recorded no node, so there is nothing to check")
+    if tolerance is None:
+        tolerance = 1e-4 if trace.mixed_precision else 1e-10
     try:
-        comparisons = [
-            _Comparison(trace.of_cue(cue), cue, form, tolerance)
-            for cue in range(len(trace.cue) if trace.is_batch else 1)
-        ]
+        return _Comparison(_with_present_names(trace), cue, form, tolerance)
     except (AttributeError, KeyError, IndexError, ValueError) as error:
         raise InputError(f"this trace lacks part of a run of {trace.protocol}: {error}") from error
-    differences = [each.first for each in comparisons if each.first]
-    first = min(differences, key=lambda difference: difference.round, default=None)
-    worst = max(each.worst for each in comparisons)
-    return Check(first is None, worst, int(trace.rounds[-1]), first)
+
+
+def _with_present_names(trace: Trace) -> Trace:
+    def renamed(values: Any) -> dict[str, Any]:
+        return {_FORMAT_1_NAMES.get(name, name): value for name, value in values.items()}
+
+    return replace(trace, states=renamed(trace.states), constants=renamed(trace.constants))
+
+
+class _Matrix:
+    """B for a matrix form. In a dictionary's graph, the rows of missing entries are zero."""
+
+    def __init__(self, forward: Any, adjoint: Any, shape: tuple[int, int]) -> None:
+        self._forward, self._adjoint, self.shape = forward, adjoint, shape
+
+    @classmethod
+    def of(cls, trace: Trace) -> _Matrix:
+        B, heard = trace.graph.operator, trace.kind != "dictionary" or ~np.isnan(trace.cue)
+        return cls(lambda x: heard * B.forward(x), lambda z: B.adjoint(heard * z), B.shape)
+
+    def __matmul__(self, vector: Any) -> Any:
+        return self._forward(vector[None])[0]
+
+    @property
+    def T(self) -> _Matrix:
+        return _Matrix(self._adjoint, self._forward, self.shape[::-1])
 
 
 class _States:
@@ -99,7 +135,7 @@ class _Comparison:
     def __init__(self, trace: Trace, cue: int, form: Form, tolerance: float) -> None:
         self.trace, self.cue, self.tolerance, self.anchored = trace, cue, tolerance, form.sensitive
         self.first: Difference | None = None
-        self.worst, self.round = 0.0, 0
+        self.B, self.worst, self.round = _Matrix.of(trace), 0.0, 0
         self.row: int | None = 0
         self.peaks = {"onsager": 1.0}  # a share, so judged against one
         self.nodes = dict.fromkeys(trace.layers[0], trace.constraints)
@@ -109,9 +145,9 @@ class _Comparison:
             self._run(form)
 
     def _check_target(self) -> None:
-        trace, B = self.trace, self.trace.graph.weights
+        trace, B = self.trace, self.B
         if trace.kind == "dictionary":
-            expected = size = trace.cue
+            expected = size = np.nan_to_num(trace.cue)
         else:
             held = trace.cue - (0 if trace.offset is None else trace.offset)
             held = np.nan_to_num(held / (1 if trace.scale is None else trace.scale))
@@ -129,7 +165,7 @@ class _Comparison:
         rows = {int(t): row for row, t in enumerate(trace.rounds)}
         for t in range(1, int(trace.rounds[-1]) + 1):
             self.round, self.row = t, rows.get(t)
-            form.round(trace.graph.weights, trace.target, states, constants, t)
+            form.round(self.B, trace.target, states, constants, t)
 
     def _see(self, name: str, expected: Any) -> Any:
         self.peaks[name] = max(self.peaks.get(name, 0.0), float(np.abs(expected).max()))

@@ -85,9 +85,9 @@ def certify(
         raise InputError("certify is for constraint memories; see the dictionary's condition()")
     memory = memory if isinstance(memory, Memory) else Memory(memory)
     number("seconds", seconds, positive=True)
-    if memory.size > _LARGEST or not memory.frame.is_dense:
+    if memory.size > _LARGEST or not memory.basis.graph.is_orthonormal:
         raise InputError(f"certify takes up to {_LARGEST:,} message nodes, got {memory.graph}")
-    B, Q = memory.graph.matrix(), memory.frame.graph.matrix()
+    B, Q = memory.graph.matrix(), memory.orthonormal().graph.matrix()
     m, n = Q.shape
     if m == n:
         return Certificate(n, n, None, n, coherence(B), n, n, True, np.zeros(n), True)

@@ -26,7 +26,7 @@ def ist(B: Any, r: Any, s: Any, c: Any, t: int) -> None:
 def bregman(B: Any, r: Any, s: Any, c: Any, t: int) -> None:
     s.residual = B @ s.estimate - r
     s.added = s.added - c.gain * s.residual if t > 1 and (t - 1) % c.inner == 0 else s.added
-    s.constraint_sent = c.volume * (B @ s.estimate - (r + s.added))
+    s.constraint_sent = c.row_gain * (B @ s.estimate - (r + s.added))
     s.potential = s.estimate - c.step * (B.T @ s.constraint_sent)
     s.estimate = _shrink(s.potential, c.step * c.penalty * c.weight)
 
@@ -56,7 +56,23 @@ def spiking(B: Any, r: Any, s: Any, c: Any, t: int) -> None:
     s.estimate = ((t - 1) * s.estimate + c.quantum * s.spike) / t
 
 
-def _linear_half(B: Any, r: Any, s: Any, c: Any, t: int, may_doze: bool = False) -> None:
+def refit(B: Any, r: Any, s: Any, c: Any, t: int) -> None:
+    s.residual = B @ s.estimate - r
+    s.response = B @ (s.turn * s.direction - c.gain * s.gradient) if t > 2 else 0 * r
+    s.constraint_sent = s.residual * (t == 2) + s.response
+    curvature = s.response @ s.response
+    s.step = s.slope / curvature if curvature > 0 and s.slope > 1e-30 * s.first_slope else 0.0
+    s.direction = s.turn * s.direction - c.gain * s.gradient
+    s.estimate = c.start if t == 1 else s.estimate + s.step * s.direction
+    s.gradient = (t > 1) * (c.gain != 0) * (B.T @ (B @ s.estimate - r))
+    s.message_sent = c.start if t == 1 else -c.gain * s.gradient
+    slope = c.gain @ s.gradient**2
+    s.turn = slope / s.slope if s.step > 0 else 0.0
+    s.slope = slope
+    s.first_slope = max(slope, s.first_slope)
+
+
+def _linear_half(B: Any, r: Any, s: Any, c: Any, t: int, may_skip: bool = False) -> None:
     """What both kinds of VAMP do before they weigh the evidence."""
     a, ratio = s.onsager, B.shape[1] / B.shape[0]
     damping = min(c.damping if t > 1 else 1, c.reach * (1 - a))
@@ -67,9 +83,9 @@ def _linear_half(B: Any, r: Any, s: Any, c: Any, t: int, may_doze: bool = False)
     s.variance = max(
         (ratio - 1) * np.mean(s.push**2), (1 - c.damping) ** 2 * before, c.least_variance
     )
-    if may_doze:
-        s.dozing = float(c.silence > 0 and s.variance < before / 2 and before < 0.002 * s.spread)
-    listens = s.estimate != 0 if may_doze and s.dozing else True
+    if may_skip:
+        s.skipping = float(c.silence > 0 and s.variance < before / 2 and before < 0.002 * s.spread)
+    listens = s.estimate != 0 if may_skip and s.skipping else True
     fresh = (s.estimate - a * s.potential) / (1 - a) + ratio * (B.T @ s.push)
     s.potential = listens * ((1 - damping) * s.potential + damping * fresh)
 
@@ -79,17 +95,17 @@ def _density(gap: Any, variance: Any) -> Any:
 
 
 def vamp(B: Any, r: Any, s: Any, c: Any, t: int) -> None:
-    _linear_half(B, r, s, c, t, may_doze=True)
+    _linear_half(B, r, s, c, t, may_skip=True)
     p, v, known = s.potential, s.variance, c.weight > 0
     shrink = s.spread / (s.spread + v)
     odds = (1 - s.share) / s.share * np.sqrt(1 + s.spread / v)
     wrong = 1 / (1 + odds * np.exp(-np.minimum(p**2 * shrink / (2 * v), 300)))
     wrong = np.maximum(wrong - c.silence, 0) / (1 - c.silence)
-    wrong = 1.0 * (p**2 > 9 * v) if s.dozing else wrong
-    doubt = wrong * shrink * v + wrong * (1 - wrong) * (shrink * p) ** 2
+    wrong = 1.0 * (p**2 > 9 * v) if s.skipping else wrong
+    error_variance = wrong * shrink * v + wrong * (1 - wrong) * (shrink * p) ** 2
     power = np.sum((wrong * ((shrink * p) ** 2 + shrink * v))[known])
     s.estimate = np.where(known, wrong * shrink * p, p)
-    s.onsager = min(np.mean(np.where(known, doubt, v)) / v, 0.95)
+    s.onsager = min(np.mean(np.where(known, error_variance, v)) / v, 0.95)
     s.share = min(max(wrong[known].sum(), 0.5) / c.known, 0.9)
     s.spread = max(power / max(wrong[known].sum(), 1e-9), v)
     s.shrink = s.spread / (s.spread + v)
@@ -107,17 +123,19 @@ def mixture_vamp(B: Any, r: Any, s: Any, c: Any, t: int) -> None:
     chance = share * _density(p - centre, spread + v)
     right = (1 - share.sum()) * _density(p, v)
     chance, right = (part / (chance.sum(axis=0) + right) for part in (chance, right))
-    pulls, unsure = (centre - p) * v / (spread + v), spread * v / (spread + v)
+    pulls, variance_within = (centre - p) * v / (spread + v), spread * v / (spread + v)
     pull = np.sum(chance * pulls, axis=0) - right * p
-    doubt = np.sum(chance * ((pulls - pull) ** 2 + unsure), axis=0) + right * (p + pull) ** 2
+    error_variance = (
+        np.sum(chance * ((pulls - pull) ** 2 + variance_within), axis=0) + right * (p + pull) ** 2
+    )
     s.estimate = np.where(known, (p + pull) * (chance.sum(axis=0) > c.silence), p)
-    s.onsager = min(np.mean(np.where(known, doubt, v)) / v, 0.95)
+    s.onsager = min(np.mean(np.where(known, error_variance, v)) / v, 0.95)
     for part, weights in enumerate(chance * known):
         count = max(weights.sum(), 1e-9)
         setattr(s, f"share_{part}", (count + 0.01) / (c.known + 1))
         moved = (p - centre[part]) * spread[part] / (spread[part] + v)
         shift = weights @ moved / count
-        learned = max(weights @ (moved**2 + unsure[part]) / count - shift**2, 0.02 * v)
+        learned = max(weights @ (moved**2 + variance_within[part]) / count - shift**2, 0.02 * v)
         setattr(s, f"centre_{part}", centre[part, 0] + c.learns * shift)
         setattr(s, f"spread_{part}", learned if c.learns else spread[part, 0])
 
@@ -134,6 +152,7 @@ FORMS = {
     "FISTA": Form(fista),
     "Gated": Form(gated),
     "Spiking": Form(spiking, sensitive=True),
+    "Refit": Form(refit, sensitive=True),
     "VAMP": Form(vamp, sensitive=True),
     "MixtureVAMP": Form(mixture_vamp, sensitive=True),
 }

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from ..engine.assembly import named_rows
-from ..engine.carry import carry
 from ..engine.simulator import Engine
 from ..engine.state import STATE
 from ..engine.stimulus import Stimulus
 from ..engine.stopping import DIVERGED
 from ..errors import InputError
 from ..graph import Graph
+from ..graph.dense import Dense
 from ..inputs import Floats
 from ..protocols.base import Protocol, Setup
 
@@ -65,11 +65,13 @@ class Probe:
 
     def _stored(self, B: Floats) -> Graph:
         """A set-up may treat sparse and dense graphs differently."""
-        return Graph(B) if self.like.is_sparse else Graph(B).stored_dense()
+        return Graph(B) if self.like.is_sparse else Graph(Dense(B))
 
     def _engine(self, cues: Floats, graph: Graph | None = None, noise: float = 1e-12) -> Engine:
         graph = graph or self.graph
-        stimulus = Stimulus(carry(graph, cues), np.ones(cues.shape), np.full(2, noise), cues)
+        stimulus = Stimulus(
+            graph.operator.forward(cues), np.ones(cues.shape), np.full(2, noise), cues
+        )
         return Engine(graph, stimulus, self.protocol, threads=1)
 
     def setup(self) -> Setup:
@@ -111,7 +113,7 @@ class Probe:
                         layer = changed.net.messages
                         layer.rows[:, STATE : STATE + layer.states, site] += 20
                     else:
-                        changed.net.arriving[:, 0, site // 2] += 20
+                        changed.delivery.arriving[:, 0, site // 2] += 20
                     node = self.graph.m + site if side else site // 2
                     leads.append(self._lead(plain, changed, node, -2 if side else -1))
         return Reach(max(leads))

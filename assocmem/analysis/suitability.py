@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..datasets import errors
+from ..engine.delivery.choice import delivery_for
 from ..errors import NoStructureError
 from ..inputs import Floats, Ints, rms
 from ..learning.constraints import learn
@@ -46,6 +47,8 @@ def info(source: Any, rank: int | None = None, *, labels: Any = None) -> Info:
     except NoStructureError as error:
         return Info(False, str(error))
     weak = memory.weak_entries
+    if memory.rank == 0:
+        return Info(False, "the rank is 0, so the memory holds one message alone", memory, weak)
     if not memory.generalises:
         return Info(False, memory.remark, memory, weak, _capacity(memory))
     if memory.noise_share > 0.7:
@@ -63,19 +66,27 @@ def info(source: Any, rank: int | None = None, *, labels: Any = None) -> Info:
 def _capacity(memory: Memory) -> int:
     """Bisect on the number of Gaussian errors, well above the noise, that recall removes."""
     n, rng = memory.size, np.random.default_rng(0)
-    trials = int(np.clip(2e7 // memory.graph.edge_count, 1, 16))
+    work = delivery_for(memory.basis.graph).work(memory.basis.graph)
+    trials = int(np.clip(2e7 // work, 1, 16))
     scale = 1.0 if memory.scale is None else memory.scale
     size = 30 * memory.noise if memory.is_noisy else 1e9 * memory.noise or 1.0
-    low, high = 0, n - memory.rank + 1
-    while high - low > max(1, low // 25):
-        k = (low + high) // 2
+
+    def corrects(k: int, rounds: int | None) -> bool:
         noise = memory.noise * rng.standard_normal((trials, n)) * memory.is_noisy
         wrong = size * errors(n, k, "gaussian", count=trials, seed=rng)
         cues = (0.0 if memory.offset is None else memory.offset) + scale * (noise + wrong)
-        result = memory.recall(cues, rounds=600)
+        result = memory.recall(cues, rounds=rounds)
         missed = rms(result.error / scale - wrong) / rms(wrong)
-        right = result.ok & (missed < (0.25 if memory.is_noisy else 1e-3))
-        low, high = (k, high) if right.mean() >= 0.5 else (low, k)
+        return bool(np.mean(result.ok & (missed < (0.25 if memory.is_noisy else 1e-3))) >= 0.5)
+
+    # A failure is slow, so large memories get few rounds, unless that makes them look useless.
+    for rounds in (max(600, int(1e10 / (work * trials))), None):
+        low, high = 0, n - memory.rank + 1
+        while high - low > max(1, low // 25):
+            k = (low + high) // 2 if rounds else min((low + high) // 2, 2 * low + 1)
+            low, high = (k, high) if corrects(k, rounds) else (low, k)
+        if low:
+            break
     return low
 
 

@@ -120,9 +120,9 @@ def open_cues(
     path: str, memory: Any, header: bool | None, row_names: bool | None, variable: str | None
 ) -> tuple[Any, Any, bool]:
     """The cues as rows, where the memory's entries are among them, and if they were a column."""
+    from ..cues import column_order
     from ..io.table import Expect
     from ..io.table_files import read_table
-    from ..memory.cues import column_order
 
     table = read_table(path, Expect(header, row_names, memory.size, memory.labels), variable)
     upright = table.values.shape == (memory.size, 1)

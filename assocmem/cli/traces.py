@@ -60,7 +60,9 @@ def _open_trace(path: Path) -> Any:
 
 def check(
     trace: TraceFile,
-    tolerance: Annotated[float, typer.Option(help="The largest relative deviation.")] = 1e-10,
+    tolerance: Annotated[
+        float | None, typer.Option(help="The largest relative deviation.  [default: 1e-10]")
+    ] = None,
 ) -> None:
     """Compare a trace with the matrix form."""
     import assocmem as am

@@ -10,73 +10,79 @@ import numpy as np
 
 from ..errors import InputError
 from ..graph import Graph
-from ..inputs import require_room
+from ..inputs import Bools, require_room
 from ..protocols.base import Protocol, Setup
 from .kernels import compile_layer
-from .native.team import team_size
 from .state import POOL_WIDTH, SENT, STATE, Layer, Network, aligned_zeros, padded, padded_messages
 
 LAYERS = ("constraint", "message")
 
 
 def assemble(
-    graph: Graph, protocol: Protocol, setup: Setup, lanes: int, threads: int, visit: int
+    graph: Graph, protocol: Protocol, setup: Setup, cues: int, parts: int, heard: Bools | None
 ) -> Network:
-    """The arrays, still without constants. `visit` is what an edge costs, in complete edges."""
-    if "residual" not in protocol.constraint_state or "estimate" not in protocol.message_state:
-        raise InputError(
-            f'{protocol.name} must have "residual" in constraint_state and "estimate" in '
-            f"message_state, got {protocol.constraint_state} and {protocol.message_state}"
-        )
-    names = [*protocol.constraint_state, *protocol.message_state, *setup.broadcast]
-    if len(set(names)) < len(names):
-        raise InputError(f"{protocol.name} must give each state a name of its own, got {names}")
-    if lanes * (graph.m + graph.n) > 1e6:
-        size = 8 * lanes * (graph.m + graph.n) * (8 + len(protocol.message_state))
-        require_room(f"the state for {lanes:,} cues", size, "simulate fewer cues at a time")
-    work = visit * graph.edge_count + 20 * (graph.m + graph.n)
-    parts = team_size(lanes, work, threads)
+    """The nodes with their constants, and with every state at zero."""
+    _check_names(protocol, setup)
+    if cues * (graph.m + graph.n) > 1e6:
+        size = 8 * cues * (graph.m + graph.n) * (8 + len(protocol.message_state))
+        require_room(f"the state for {cues:,} cues", size, "simulate fewer cues at a time")
     constants = {**setup.shared, **setup.broadcast}
-    degrees = graph.constraint_degrees, graph.message_degrees
-    widths = padded(graph.m), padded_messages(graph.n)
-    layers = []
-    for layer, size, width, degree in zip(LAYERS, graph.shape, widths, degrees, strict=True):
-        states, own = len(getattr(protocol, f"{layer}_state")), getattr(setup, layer)
-        awake_rows = layer == "message" and setup.awake is not None
-        rows = aligned_zeros((lanes, STATE + states + len(own) + awake_rows, width))
-        kernel, pool = compile_layer(protocol, setup, layer)
-        totals = aligned_zeros((lanes, parts, POOL_WIDTH))
-        layers.append(Layer(rows, size, states, degree, kernel, pool, totals))
+    shared = np.empty((cues, len(constants)))
+    _fill(shared.T, constants, protocol, "(cues,)")
+    widths, layers = (padded(graph.m), padded_messages(graph.n)), []
+    totals = aligned_zeros((2, cues, parts, POOL_WIDTH))
+    for side, (name, size) in enumerate(zip(LAYERS, graph.shape, strict=True)):
+        states, own = len(getattr(protocol, f"{name}_state")), getattr(setup, name)
+        rows = aligned_zeros((cues, STATE + states + len(own), widths[side]))
+        _fill(rows[:, STATE + states :, :size].swapaxes(0, 1), own, protocol, "(cues, nodes)")
+        kernel, pool = compile_layer(protocol, setup, name)
+        layers.append(Layer(rows, size, states, graph.degrees[side], kernel, pool, totals[side]))
+    listening, skipping = protocol.listens_if, protocol.skips_while
     return Network(
         layers[0],
         layers[1],
-        np.empty((lanes, len(constants))),
-        aligned_zeros((lanes, parts, widths[0])),
-        aligned_zeros((lanes, parts, 8)),
+        shared,
+        aligned_zeros((cues, parts, 8)),
+        np.zeros((0, 0)) if heard is None else np.array(heard, float, order="C"),
         STATE + protocol.constraint_state.index("residual"),
-        list(constants).index(protocol.doze_flag) if protocol.doze_flag else -1,
-        SENT if setup.awake is None else layers[1].rows.shape[1] - 1,
-        work,
+        STATE + [*protocol.message_state, *setup.message].index(listening) if listening else -1,
+        list(constants).index(skipping) if skipping else -1,
         parts,
     )
 
 
-def load(net: Network, setup: Setup) -> None:
-    """Give the nodes their constants."""
-    _fill(net.shared.T, {**setup.shared, **setup.broadcast})
-    for layer, own in ((net.constraints, setup.constraint), (net.messages, setup.message)):
-        _fill(layer.rows[:, STATE + layer.states :, : layer.size].swapaxes(0, 1), own)
-    if setup.awake is not None:
-        net.messages.rows[:, net.awake_row, : net.messages.size] = setup.awake
+def _check_names(protocol: Protocol, setup: Setup) -> None:
+    if not isinstance(setup, Setup):
+        raise InputError(
+            f"{protocol.name}.setup must return a Setup(...), got {type(setup).__name__}"
+        )
+    for group, constants in vars(setup).items():
+        if not isinstance(constants, dict | Mapping):
+            raise InputError(
+                f"in {protocol.name}.setup, `{group}` must map names to values, "
+                f"got {type(constants).__name__}"
+            )
+    for layer, needed in zip(LAYERS, ("residual", "estimate"), strict=True):
+        states = getattr(protocol, f"{layer}_state")
+        if isinstance(states, str) or needed not in states:
+            raise InputError(
+                f'{protocol.name} must have "{needed}" in {layer}_state, a tuple of names, '
+                f"got {states!r}"
+            )
+    names = [*protocol.constraint_state, *protocol.message_state, *setup.broadcast]
+    if len(set(names)) < len(names):
+        raise InputError(f"{protocol.name} must give each state a name of its own, got {names}")
 
 
-def _fill(rows: Any, constants: Mapping[str, Any]) -> None:
+def _fill(rows: Any, constants: Mapping[str, Any], protocol: Protocol, axes: str) -> None:
     for row, (name, value) in enumerate(constants.items()):
         try:
-            rows[row] = value
-        except ValueError:
+            np.copyto(rows[row], value)
+        except (ValueError, TypeError):
+            got = f"shape {value.shape}" if np.ndim(getattr(value, "T", 0)) else repr(value)[:60]
             raise InputError(
-                f"the constant {name!r} must broadcast to {rows.shape[1:]}, got {np.shape(value)}"
+                f"in {protocol.name}.setup, the constant {name!r} must be real numbers that "
+                f"broadcast to {axes} = {rows.shape[1:]}, got {got}"
             ) from None
 
 

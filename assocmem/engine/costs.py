@@ -54,22 +54,22 @@ def count_sent(sent: Floats, degrees: Ints) -> tuple[int, int]:
 
 
 def add_up(
-    tally: Floats, watch: Any, cue: Floats, degrees: Ints, prices: tuple[int, ...], counts: Ints
+    tally: Floats, watch: Any, drive: Floats, degrees: Ints, prices: tuple[int, ...], counts: Ints
 ) -> None:
-    """Fill (COST_KINDS, lanes) `counts`. Message nodes sent `cue` in round 0."""
+    """Fill (COST_KINDS, cues) `counts`. Message nodes sent `drive` in round 0."""
     graded_bits, message_node_bits, pooled_nodes = prices
-    for lane in range(len(tally)):
-        graded, operations = count_sent(cue[lane], degrees)
+    for cue in range(len(tally)):
+        graded, operations = count_sent(drive[cue], degrees)
         from_messages = saturated = lost = 0
-        for part in tally[lane]:
+        for part in tally[cue]:
             graded += int(part[MESSAGES])
             from_messages += int(part[MESSAGES + 1])
             operations += int(part[OPERATIONS])
             saturated += int(part[SATURATED])
             lost += int(part[LOST])
-        rounds = watch[lane].rounds
+        rounds = watch[cue].rounds
         bits = graded_bits * graded + message_node_bits * from_messages
         pooled = 2 * pooled_nodes * rounds
         costs = rounds, graded + from_messages, operations, bits, pooled, saturated, lost
         for kind in range(COST_KINDS):
-            counts[kind, lane] = costs[kind]
+            counts[kind, cue] = costs[kind]

@@ -4,10 +4,10 @@ The round loop calls these by address. So it is compiled once for all protocols,
 protocol costs only the compilation of its own few lines.
 """
 
+# ruff: noqa: F821
 from __future__ import annotations
 
 import functools
-import inspect
 from collections import namedtuple
 from typing import Any, NamedTuple
 
@@ -18,6 +18,7 @@ from numba.core.errors import NumbaError
 from .. import jit
 from ..errors import InputError
 from ..protocols.base import Protocol, Setup
+from .diagnosis import compile_error
 from .native.intrinsics import row_reader, row_writer
 from .state import INBOX, POOL_WIDTH, SENT, STATE
 
@@ -36,19 +37,30 @@ add_to_pool: Any
 
 def _layer(
     rows: int, stride: int, start: int, stop: int, constants: int, total: int, t: int
-) -> None:
-    shared = read_shared((constants, 1, 0))  # noqa: F821
+) -> int:
+    """Returns 0, or 1 more than the node whose kernel raised. C would swallow the exception."""
+    shared = read_shared((constants, 1, 0))
     for node in range(start, stop):
         at = (rows, stride, node)
-        state, sent, to_pool = kernel(read_state(at), read_inbox(at)[0], read_own(at), shared, t)  # noqa: F821
-        write_state(at, state)  # noqa: F821
-        write_sent(at, (sent,))  # noqa: F821
-        add_to_pool((total, 1, 0), to_pool)  # noqa: F821
+        try:
+            state, sent, to_pool = kernel(
+                read_state(at), read_inbox(at)[0], read_own(at), shared, t
+            )
+            write_state(at, state)
+            write_sent(at, (sent,))
+            add_to_pool((total, 1, 0), to_pool)
+        except Exception:
+            return node + 1
+    return 0
 
 
-def _pool(constants: int, total: int, t: int) -> None:
+def _pool(constants: int, total: int, t: int) -> int:
     at = (constants, 1, 0)
-    write_broadcast(at, kernel(read_shared(at), read_total((total, 1, 0)), t))  # noqa: F821
+    try:
+        write_broadcast(at, kernel(read_shared(at), read_total((total, 1, 0)), t))
+    except Exception:
+        return 1
+    return 0
 
 
 class CompiledLayer(NamedTuple):
@@ -66,10 +78,13 @@ def compile_layer(protocol: Protocol, setup: Setup, layer: str) -> CompiledLayer
         raise InputError(f"{protocol.name} must define a `{layer}` kernel, as a static method")
     state, own = tuple(getattr(protocol, f"{layer}_state")), tuple(getattr(setup, layer))
     shared = (*setup.shared, *setup.broadcast)
-    return CompiledLayer(
-        _node_function(function, state, own, shared).address,
-        _pool_function(pool, shared, len(setup.broadcast)).address if pool else 0,
-    )
+    try:
+        return CompiledLayer(
+            _node_function(function, state, own, shared).address,
+            _pool_function(pool, shared, len(setup.broadcast)).address if pool else 0,
+        )
+    except (NumbaError, TypeError) as error:
+        raise compile_error(protocol, setup, layer, error) from None
 
 
 @functools.cache
@@ -111,14 +126,7 @@ def _compile(template: Any, function: Any, layout: object, **bindings: Any) -> A
     # A user's kernel may lean on code anywhere, so only our own are safe to keep on disk.
     ours = function.__module__.startswith("assocmem.protocols.")
     key = f"{function.__module__}.{function.__qualname__} {layout}" if ours else None
-    signature = types.void(*[types.intp] * template.__code__.co_argcount)
+    signature = types.intp(*[types.intp] * template.__code__.co_argcount)
     decorator = functools.partial(numba.cfunc, signature, **jit.ARITHMETIC)
     inlined = numba.njit(forceinline=True, no_cpython_wrapper=True, **jit.ARITHMETIC)(function)
-    try:
-        return jit.build(decorator, template, key, kernel=inlined, **bindings)
-    except (NumbaError, TypeError) as error:
-        parameters = ", ".join(inspect.signature(function).parameters)
-        raise InputError(
-            f"{function.__qualname__}({parameters}) does not compile. A kernel is a static method "
-            f"(state, inbox, own, shared, t) that returns (state, sent, to_pool).\n{error}"
-        ) from None
+    return jit.build(decorator, template, key, kernel=inlined, **bindings)

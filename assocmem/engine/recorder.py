@@ -11,7 +11,8 @@ import numpy as np
 from ..errors import InputError
 from ..inputs import Floats, Ints, number, size_in_words, whole
 from ..jit import entry, routine
-from .state import Network, copy
+from .native.vectors import copy
+from .state import Network
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ class Record:
 class Tape(NamedTuple):
     """The recorder as compiled code sees it. A stride of 0 records nothing."""
 
-    values: Floats  # (recorded rounds, lanes, width)
+    values: Floats  # (recorded rounds, cues, width)
     stride: int
     constraint_rows: Ints
     message_rows: Ints
@@ -49,26 +50,26 @@ NO_TAPE = Tape(np.zeros((0, 0, 0)), 0, _NONE, _NONE, _NONE, _NONE, 0)
 
 
 @routine
-def record(tape: Tape, net: Network, lane: int, slot: int) -> None:
-    out = tape.values[slot, lane]
+def record(tape: Tape, net: Network, cue: int, slot: int) -> None:
+    out = tape.values[slot, cue]
     for layer, rows, nodes in (
         (net.constraints, tape.constraint_rows, tape.constraints),
         (net.messages, tape.message_rows, tape.messages),
     ):
         for row in rows:
-            values = layer.rows[lane, row]
+            values = layer.rows[cue, row]
             if len(nodes) == layer.size:
                 copy(out[: len(nodes)], values)
             else:
                 for index in range(len(nodes)):
                     out[index] = values[nodes[index]]
             out = out[len(nodes) :]
-    copy(out, net.shared[lane, net.shared.shape[1] - tape.broadcast :])
+    copy(out, net.shared[cue, net.shared.shape[1] - tape.broadcast :])
 
 
 def _record_all(tape: Tape, net: Network, slot: int) -> None:
-    for lane in range(len(net.shared)):
-        record(tape, net, lane, slot)
+    for cue in range(len(net.shared)):
+        record(tape, net, cue, slot)
 
 
 class Recorder:
@@ -126,7 +127,7 @@ class Recorder:
             self.tape = self.tape._replace(values=grown, stride=stride)
 
     def read(self, rounds: Ints) -> tuple[Ints, dict[str, Floats]]:
-        """The recorded rounds and states, given how many rounds each lane has run."""
+        """The recorded rounds and states, given how many rounds each cue has run."""
         stride, last = self.tape.stride, int(rounds.max())
         recorded = np.unique(np.append(np.arange(0, last + 1, stride), last))
         values = self.tape.values[: len(recorded)]
@@ -134,8 +135,8 @@ class Recorder:
             final = self.tape._replace(values=np.empty((1, *self._row_shape)))
             entry(_record_all)(final, self._net, 0)
             values = values.copy()  # further rounds would overwrite what is filled in here
-            for lane, count in enumerate(rounds):  # a lane that ended early holds its last state
-                values[count // stride + 1 :, lane] = final.values[0, lane]
+            for cue, count in enumerate(rounds):  # a cue that ended early holds its last state
+                values[count // stride + 1 :, cue] = final.values[0, cue]
         columns = np.split(values, np.cumsum(list(self._widths.values()))[:-1], axis=2)
         states = dict(zip(self._widths, columns, strict=True))
         return recorded, states | {name: states[name][..., 0] for name in self._broadcast}

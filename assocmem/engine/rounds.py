@@ -1,7 +1,6 @@
 """The compiled round loop: constraint nodes, pool, message nodes, pool.
 
-A layer's step is a job, cut into parts for a crew. So the loop is compiled once, and only the
-step is compiled for each delivery.
+It is compiled once for each delivery. Kernels are called by address, so it serves all protocols.
 """
 
 from __future__ import annotations
@@ -13,143 +12,204 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..inputs import Ints
-from ..jit import entry, routine
+from ..jit import entry, routine, subroutine
 from .costs import count_sent
-from .delivery.base import UNCUT_BLOCK, collect, fire, gather, post, prepare, scatter
-from .job import Job, job
+from .delivery.base import collect, fire, gather, post, prepare, scatter
+from .delivery.implicit import Implicit
+from .native import team
 from .native.intrinsics import call
-from .native.team import STAND_BY, lead, share_out
+from .native.vectors import add, clear, multiply
 from .recorder import Tape, record
-from .state import ENERGY, MESSAGES, OPERATIONS, PADDING, SENT, Layer, Network, add, clear, dozes
-from .stopping import NEVER, is_running, observe
+from .state import (
+    ENERGY,
+    FAILED,
+    INBOX,
+    MESSAGES,
+    OPERATIONS,
+    POOL,
+    SENT,
+    Layer,
+    Network,
+    is_skipping,
+)
+from .stopping import NEVER, is_running, observe, running
 
-# What the loop tells a step: the layer, the round, and how many of the lanes take part.
+# What the leader tells its team: the layer, the round, and how many of the cues take part.
 _SIDE, _ROUND, _DUE = range(3)
-# Below this many constraint nodes, handing some to another thread costs more than it saves.
-_SHARED_CONSTRAINTS = 8192
+_BOTH_SIDES = -1
 
 
-class Group:
-    """Lanes that go through their rounds together, and so share each pass over the weights."""
+class KernelFailure(Exception):
+    """A kernel raised an exception. The arguments are the layer and the round."""
 
-    def __init__(self, delivery: Any, net: Network, lanes: Ints) -> None:
-        self._delivery, self._net, self._lanes = delivery, net, lanes
-        self._turn = np.empty(3, np.int64)
-        self._step = job(_step, delivery, net, lanes, self._turn)
 
-    def run(self, tape: Tape, watch: NDArray[Any], span: int, last: int) -> Ints:
-        """Run up to `span` more rounds, but none after `last`. Returns the lanes that still run."""
-        arguments = self._step, self._turn, self._net, tape, watch, self._lanes, span, last
-        return self._lanes[: lead(entry(_rounds), self._net.parts, *arguments)].copy()
+def run_rounds(
+    delivery: Any, net: Network, tape: Tape, watch: NDArray[Any], cues: Ints, span: int, last: int
+) -> Ints:
+    """Run up to `span` more rounds, but none after `last`. Returns the cues that still run.
+
+    The cues go through their rounds together, and so share each pass over the weights.
+    """
+
+    def run(delivery: Any, cues: Ints, side: int) -> Ints:
+        compiled, turn = entry(_rounds, type(delivery).__name__), np.zeros(3, np.int64)
+        arguments = delivery, net, turn, cues, tape, watch, (span, last, side)
+        if (count := team.lead(compiled, net.parts, *arguments)) < 0:
+            raise KernelFailure(turn[_SIDE], turn[_ROUND])
+        return cues[:count]
+
+    if not isinstance(delivery, Implicit):
+        return run(delivery, cues.copy(), _BOTH_SIDES)
+    for _ in range(span):
+        cues = cues[running(watch, cues)]
+        if len(cues) == 0 or (done := watch["rounds"][cues].min()) >= last:
+            break
+        due = cues[watch["rounds"][cues] == done]
+        for side in range(2):
+            run(delivery.layers, due, side)
+            delivery.deliver(net, due, side)
+    return cues
 
 
 def _rounds(
+    worker: int,
     board: Ints,
-    step: Job,
-    turn: Ints,
+    delivery: Any,
     net: Network,
+    turn: Ints,
+    cues: Ints,
     tape: Tape,
     watch: NDArray[Any],
-    lanes: Ints,
-    span: int,
-    last: int,
+    extent: tuple[int, int, int],
 ) -> int:
-    parts = board[STAND_BY] = net.parts
-    stop = min(last, _least_rounds(watch, lanes[: _running_first(watch, lanes, last)]) + span)
+    """Returns how many cues still run, and moves them to the front; or -1 if a kernel failed."""
+    if worker:
+        ticket = team.next_ticket(board, 0)
+        while ticket != team.DISMISSED:
+            _take_parts(board, worker, ticket, delivery, net, turn, cues)
+            ticket = team.next_ticket(board, ticket)
+        return 0
+    span, last, only_side = extent
+    stop = min(last, _least_rounds(watch, cues[: _running_first(watch, cues, last)]) + span)
     while True:
-        due = lanes[: _due_first(net, watch, lanes, stop)]
-        if len(due) == 0:
+        count = _due_first(net, watch, cues, stop) if only_side == _BOTH_SIDES else len(cues)
+        if count == 0:
             break
-        t = watch[due[0]].rounds + 1
+        due, t = cues[:count], watch[cues[0]].rounds + 1
         for side in range(2):
-            turn[_SIDE], turn[_ROUND], turn[_DUE] = side, t, len(due)
-            shared = side == 1 or net.constraints.size >= _SHARED_CONSTRAINTS
-            share_out(board, step, parts if shared else 1)
-            _pool_step(net, net.messages if side else net.constraints, due, t)
-        for lane in due:
+            if only_side != 1 - side:
+                turn[_SIDE], turn[_ROUND], turn[_DUE] = side, t, count
+                parts = net.parts if side or delivery.shares_constraints else 1
+                _take_parts(
+                    board, worker, team.post_ticket(board, parts), delivery, net, turn, cues
+                )
+                team.wait_until_done(board, parts)
+                if not _pool_step(net, net.messages if side else net.constraints, due, t):
+                    return -1
+        for cue in due[: count * (only_side != 0)]:
             energy = 0.0
-            for part in range(parts):
-                energy += net.tally[lane, part, ENERGY]
-            observe(watch[lane], math.sqrt(energy / net.constraints.size), t)
+            for part in range(net.parts):
+                energy += net.tally[cue, part, ENERGY]
+            observe(watch[cue], math.sqrt(energy / net.constraints.size), t)
             if tape.stride and t % tape.stride == 0:
-                record(tape, net, lane, t // tape.stride)
-    board[STAND_BY] = 0
-    return _running_first(watch, lanes, np.int64(NEVER))
+                record(tape, net, cue, t // tape.stride)
+        if only_side != _BOTH_SIDES:
+            break
+    team.dismiss(board)
+    return _running_first(watch, cues, np.int64(NEVER))
 
 
 @routine
-def _due_first(net: Network, watch: NDArray[Any], lanes: Ints, last: Any) -> int:
-    """Move the lanes whose round is next to the front, and count them."""
-    running = lanes[: _running_first(watch, lanes, last)]
+def _due_first(net: Network, watch: NDArray[Any], cues: Ints, last: Any) -> int:
+    """Move the cues whose round is next to the front, and count them."""
+    live = cues[: _running_first(watch, cues, last)]
     if net.parts == 1:
-        for index in range(len(running)):
-            if dozes(net, running[index]):  # it goes on alone, while its few weights are in cache
-                running[0], running[index] = running[index], running[0]
+        for index in range(len(live)):
+            if is_skipping(net, live[index]):  # it goes on alone, while its weights are in cache
+                live[0], live[index] = live[index], live[0]
                 return 1
-    return _running_first(watch, running, _least_rounds(watch, running) + 1)
+    return _running_first(watch, live, _least_rounds(watch, live) + 1)
 
 
 @routine
-def _least_rounds(watch: NDArray[Any], lanes: Ints) -> Any:
+def _least_rounds(watch: NDArray[Any], cues: Ints) -> Any:
     least = NEVER
-    for lane in lanes:
-        least = min(least, watch[lane].rounds)
+    for cue in cues:
+        least = min(least, watch[cue].rounds)
     return least
 
 
 @routine
-def _running_first(watch: NDArray[Any], lanes: Ints, t: Any) -> int:
-    """Move the lanes that still run and have not had round `t` to the front, and count them."""
+def _running_first(watch: NDArray[Any], cues: Ints, t: Any) -> int:
+    """Move the cues that still run and have not had round `t` to the front, and count them."""
     count = 0
-    for index in range(len(lanes)):
-        if is_running(watch[lanes[index]]) and watch[lanes[index]].rounds < t:
-            lanes[count], lanes[index] = lanes[index], lanes[count]
+    for index in range(len(cues)):
+        if is_running(watch[cues[index]]) and watch[cues[index]].rounds < t:
+            cues[count], cues[index] = cues[index], cues[count]
             count += 1
     return count
 
 
-def _step(arguments: Any, part: int, parts: int) -> None:
-    """Run one part of a layer: `side` is 0 for the constraint nodes and 1 for the message nodes."""
-    delivery, net, lanes, turn = arguments[0]
-    side, t, lanes = turn[_SIDE], turn[_ROUND], lanes[: turn[_DUE]]
-    layer = net.messages if side else net.constraints
-    block = delivery.block if side else 2048
-    grain = block if block >= UNCUT_BLOCK else PADDING
-    share = (layer.size + parts * grain - 1) // (parts * grain) * grain
-    end = min((part + 1) * share, layer.size)
-    for lane in lanes:
-        if side:
-            prepare(delivery, net, lane, part, t)
-        else:
-            net.tally[lane, part, ENERGY] = 0
-    blocks = (end - part * share + block - 1) // block
-    for index in range(blocks):
-        # Going to and fro, a round starts with the weights that the last one left in cache.
-        start = part * share + block * (index if t % 2 else blocks - 1 - index)
-        stop = min(start + block, end)
-        if side:
-            gather(delivery, net, lanes, part, start, stop, t)
-        for lane in lanes:
-            if not side:
-                collect(delivery, net, lane, start, stop, t)
-            fire(delivery, net, layer, side, lane, part, (start, stop), t)
-            if not side:
-                post(delivery, net, lane, start, stop)
-            sent = layer.rows[lane, SENT, start:stop]
-            messages, operations = count_sent(sent, layer.degrees[start:stop])
-            net.tally[lane, part, MESSAGES + side] += messages
-            net.tally[lane, part, OPERATIONS] += operations
-        if side:
-            scatter(delivery, net, lanes, part, start, stop, t)
+@subroutine
+def _take_parts(
+    board: Ints, worker: int, ticket: int, delivery: Any, net: Network, turn: Ints, cues: Ints
+) -> None:
+    parts = team.parts_of(ticket)
+    for offset in range(parts):
+        part = (worker + offset) % parts  # its own part first: those weights are in its cache
+        if team.claim(board, ticket, part):
+            _step(delivery, net, cues[: turn[_DUE]], turn[_SIDE], turn[_ROUND], part, parts)
+            team.report_done(board)
 
 
 @routine
-def _pool_step(net: Network, layer: Layer, lanes: Ints, t: int) -> None:
-    if layer.pool:
-        for lane in lanes:
-            totals = layer.totals[lane]
-            for part in range(1, len(totals)):
+def _step(
+    delivery: Any, net: Network, cues: Ints, side: int, t: int, part: int, parts: int
+) -> None:
+    """Run one part of a layer: `side` is 0 for the constraint nodes and 1 for the message nodes."""
+    layer, (block, grain) = net.messages if side else net.constraints, delivery.blocks[side]
+    share = (layer.size + parts * grain - 1) // (parts * grain) * grain
+    end = min((part + 1) * share, layer.size)
+    for cue in cues:
+        prepare(delivery, side, cue, part, t)
+        if side == 0:
+            net.tally[cue, part, ENERGY] = 0
+    blocks = (end - part * share + block - 1) // block
+    for index in range(blocks):
+        # Going to and fro, a step starts with the weights that the last one left in cache.
+        start = part * share + block * (index if (t + side) % 2 else blocks - 1 - index)
+        stop = min(start + block, end)
+        if side:
+            gather(delivery, net, cues, part, start, stop, t)
+        else:
+            collect(delivery, net, cues, part, start, stop, t)
+        for cue in cues:
+            if side == 0 and len(net.heard):
+                multiply(layer.rows[cue, INBOX, start:stop], net.heard[cue, start:stop])
+            fire(delivery, net, layer, side, cue, part, (start, stop), t)
+            sent = layer.rows[cue, SENT, start:stop]
+            messages, operations = count_sent(sent, layer.degrees[start:stop])
+            net.tally[cue, part, MESSAGES + side] += messages
+            net.tally[cue, part, OPERATIONS] += operations
+        if side:
+            scatter(delivery, net, cues, part, start, stop, t)
+        else:
+            post(delivery, net, cues, part, start, stop, t)
+
+
+@routine
+def _pool_step(net: Network, layer: Layer, cues: Ints, t: int) -> bool:
+    """Returns whether the layer's kernels and its pool all ran without an exception."""
+    for cue in cues:
+        totals = layer.totals[cue]
+        for part in range(net.parts):
+            if net.tally[cue, part, FAILED]:
+                return False
+            if part:
                 add(totals[0], totals[part])
-            call(layer.pool, (net.shared[lane].ctypes.data, totals.ctypes.data, t))
-            for part in range(len(totals)):
-                clear(totals[part])
+        if layer.pool and call(layer.pool, (net.shared[cue].ctypes.data, totals.ctypes.data, t)):
+            net.tally[cue, 0, FAILED] = POOL
+            return False
+        for part in range(net.parts):
+            clear(totals[part])
+    return True

@@ -1,4 +1,4 @@
-"""The running state of the nodes, as compiled code sees it. A lane holds the state for one cue."""
+"""The running state of the nodes, as compiled code sees it."""
 
 from __future__ import annotations
 
@@ -16,32 +16,35 @@ from .native.intrinsics import call
 # Rows of a layer: what arrived, what was sent, then the states, then each node's own constants.
 INBOX, SENT, STATE = 0, 1, 2
 # Columns of a tally. MESSAGES has two: for constraint nodes, then for message nodes.
-OPERATIONS, ENERGY, SATURATED, LOST, MESSAGES = range(5)
+# FAILED is 1 more than the node whose kernel raised an exception, or POOL.
+OPERATIONS, ENERGY, SATURATED, LOST, FAILED, MESSAGES = range(6)
+POOL = -1
 POOL_WIDTH = 32
 # Node counts are padded to whole SIMD vectors and whole delivery tiles.
 PADDING = 16
 
 
 class Layer(NamedTuple):
-    rows: Floats  # (lanes, rows, padded nodes)
+    rows: Floats  # (cues, rows, padded nodes)
     size: int
     states: int
     degrees: Ints  # (nodes,)
-    kernel: int
+    kernel: int  # addresses of compiled functions
     pool: int
-    totals: Floats  # (lanes, parts, POOL_WIDTH): what each thread's nodes gave to the pool
+    totals: Floats  # (cues, parts, POOL_WIDTH): what each thread's nodes gave to the pool
 
 
 class Network(NamedTuple):
     constraints: Layer
     messages: Layer
-    shared: Floats  # (lanes, constants and broadcast)
-    arriving: Floats  # (lanes, parts, padded m): each thread's share of the constraints' inboxes
-    tally: Floats  # (lanes, parts, 8): one cache line for each thread
+    shared: Floats  # (cues, constants and broadcast)
+    tally: Floats  # (cues, parts, 8): one cache line for each thread
+    heard: Floats  # (cues, m): 0 at a constraint node whose edges are cut; empty if none is
     residual_row: int
-    doze_column: int  # of `shared`, or -1
-    awake_row: int  # of the message layer: SENT, or a row that marks the nodes that ever listen
-    work: int  # about how many edge visits a lane's round takes
+    # A message node with a zero in this row ignores its inbox, while that column of `shared` is
+    # not zero. A row of -1 means never, and a column of -1 always.
+    listening_row: int
+    skipping_column: int
     parts: int  # how many threads may share a layer
 
 
@@ -61,43 +64,16 @@ def aligned_zeros(shape: tuple[int, ...], dtype: Any = np.float64) -> NDArray[An
 
 
 @routine
-def run_kernel(
-    layer: Layer, shared: Floats, lane: int, part: int, start: int, stop: int, t: int
-) -> None:
-    rows, total = layer.rows[lane], layer.totals[lane, part]
-    addresses = rows.ctypes.data, shared[lane].ctypes.data, total.ctypes.data
-    call(layer.kernel, (addresses[0], rows.shape[1], start, stop, addresses[1], addresses[2], t))
+def run_kernel(net: Network, layer: Layer, cue: int, part: int, span: Any, t: int) -> None:
+    rows, shared, total = layer.rows[cue], net.shared[cue], layer.totals[cue, part]
+    nodes = rows.ctypes.data, rows.shape[1], span[0], span[1]
+    failed = call(layer.kernel, (*nodes, shared.ctypes.data, total.ctypes.data, t))
+    if failed:
+        net.tally[cue, part, FAILED] = failed
 
 
 @routine
-def dozes(net: Network, lane: int) -> bool:
-    """Whether only the message nodes with a non-zero in `awake_row` need their inbox."""
-    flagged = net.doze_column >= 0 and net.shared[lane, net.doze_column] != 0
-    return bool(flagged or net.awake_row != SENT)
-
-
-@routine
-def clear(values: NDArray[Any]) -> None:
-    for i in range(len(values)):
-        values[i] = 0
-
-
-@routine
-def copy(target: NDArray[Any], values: NDArray[Any]) -> None:
-    for i in range(len(target)):
-        target[i] = values[i]
-
-
-@routine
-def add(target: NDArray[Any], values: NDArray[Any]) -> None:
-    for i in range(len(target)):
-        target[i] += values[i]
-
-
-@routine
-def dot(a: Floats, b: Floats, count: int) -> float:
-    """Of the first `count` entries."""
-    total = 0.0
-    for i in range(count):
-        total += a[i] * b[i]
-    return total
+def is_skipping(net: Network, cue: int) -> bool:
+    """Whether only the message nodes with a non-zero in `listening_row` need their inbox."""
+    is_on = net.skipping_column < 0 or net.shared[cue, net.skipping_column] != 0
+    return bool(net.listening_row >= 0 and is_on)

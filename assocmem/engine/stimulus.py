@@ -13,11 +13,13 @@ class Stimulus:
     """One row a cue."""
 
     target: Floats  # (cues, m): r, as ideal hardware delivers it
-    weight: Floats  # (cues, n): 1, or 0 for a missing entry
+    known: Floats  # (cues, n): the factor on each node's penalty; 1, or 0 for a missing entry
     noise: Floats  # (cues,): the noise floor of r
-    drive: Floats | None = None  # (cues, n): sent in round 0; None if r is given to its nodes
+    drive: Floats | None = None  # (cues, n): sent in round 0; None if r is at its nodes already
     allowed: Bools | None = None  # (cues, n): the support of a refit
+    start: Floats | None = None  # (cues, n): the estimate that an earlier stage left
+    heard: Bools | None = None  # (cues, m): False where a missing entry cuts a constraint node off
 
     def __getitem__(self, cues: Any) -> Stimulus:
-        optional = (None if part is None else part[cues] for part in (self.drive, self.allowed))
-        return Stimulus(self.target[cues], self.weight[cues], self.noise[cues], *optional)
+        parts: Any = (None if part is None else part[cues] for part in vars(self).values())
+        return Stimulus(*parts)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..inputs import Floats, Ints
+from ..inputs import Bools, Floats, Ints
 from ..jit import routine
 
 RUNNING, REACHED, SETTLED, OUT_OF_ROUNDS, DIVERGED = range(5)
@@ -47,6 +47,13 @@ def watch(stopping: Stopping, start: Floats) -> NDArray[Any]:
     records["goal"], records["near"] = stopping.goal, stopping.near
     records["progress"], records["start"], records["best"] = stopping.progress, start, np.inf
     return records
+
+
+def running(records: NDArray[Any], cues: Ints) -> Bools:
+    """`is_running` for these cues, outside compiled code."""
+    spent = (records["ending"] == RUNNING) & (records["rounds"] >= records["limit"])
+    records["ending"][spent] = OUT_OF_ROUNDS
+    return np.asarray(records["ending"][cues] == RUNNING)
 
 
 @routine

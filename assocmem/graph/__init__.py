@@ -1,4 +1,4 @@
 """The graph, and the operators that hold its weights."""
 
-from .graph import Edges as Edges
 from .graph import Graph as Graph
+from .operator import Operator as Operator

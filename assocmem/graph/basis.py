@@ -1,100 +1,75 @@
-"""A memory's constraints in the form that suits default recall and the verdict."""
+"""Another basis of a graph's constraints, in which they are well conditioned."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
-from ..inputs import Bools, Floats
-from ..precision import rounding, sample_of
-from ..protocols.base import reciprocal
+from ..inputs import Floats, reciprocal
+from ..precision import rounding_of
+from .dense import Dense
 from .graph import Graph
 
-# A sparse graph with at most this many possible edges also gets a dense, orthonormal basis.
-_SMALL = 4e6
+# The most pairs of nodes for which an orthonormal table is made, if the graph has none.
+_MOST_PAIRS_SPARSE, _MOST_PAIRS = 4e6, 3e7
 _EPS = float(np.finfo(float).eps)
+# Columns whose norms differ by over this factor are taken to be in different units.
+_OTHER_UNITS = 20
 
 
 @dataclass(frozen=True)
-class Frame:
-    """`graph` has the user's constraints as orthonormal rows or, if large and sparse, unit rows.
+class Basis:
+    """`graph` has the same constraints as orthonormal rows or, if it is too large, as unit rows.
 
     There, a residual has the units of a message's entries, however B was scaled or mixed.
     """
 
     graph: Graph
-    sparse: Graph | None  # the user's edges with unit rows, if they are sparse
-    leak: float  # how much of a valid message can reach r through rounding in B, relative to it
+    sparse: Graph | None = None  # the given edges with unit rows, if they are sparse
+    scale: Floats | None = None  # in both graphs, message nodes hold their entry over this
+    rounding: float = 0.0  # of the given weights, relative to them
+    condition: float = 1.0  # the factor by which the change of basis magnifies that
 
     @property
-    def is_dense(self) -> bool:
-        """Whether `graph` is a dense orthonormal basis."""
-        return not self.graph.is_sparse
-
-    @cached_property
-    def protected(self) -> Bools:
-        """The entries at which an error leaves any mark."""
-        return self.graph.column_norms > 1e-9
-
-    @cached_property
-    def is_lattice(self) -> bool:
-        """Whether B'B takes few values, as with Hadamard rows or weights of 0 and 1."""
-        if self.sparse is not None:
-            weights = self.sparse.weights.data
-            sizes = np.abs(weights[:: 1 + len(weights) // 800])
-        else:
-            B = self.graph.weights
-            sizes = np.abs(B[:, :4].T @ B[:, :200])
-        return bool(len(np.unique(np.round(sizes / (sizes.mean() or 1), 3))) <= 0.3 * sizes.size)
-
-    @cached_property
-    def is_uneven(self) -> bool:
-        """Whether some columns are much weaker than others, or neighbours are much alike."""
-        B, norms = self.graph.weights, self.graph.column_norms
-        alike = np.abs(np.einsum("ij,ij->j", B[:, 1:], B[:, :-1])) > 0.6 * norms[1:] * norms[:-1]
-        return bool(norms.min() < 0.4 * norms.max() or alike.sum() > 0.3 * len(alike))
-
-    @cached_property
-    def is_generic(self) -> bool:
-        """Whether the subspace looks drawn at random, so that any m columns are independent."""
-        m, n = self.graph.shape
-        if self.sparse or self.is_lattice or not 64 <= n <= 4000 or m == n:
-            return False
-        overlaps = self.graph.weights.T @ self.graph.weights
-        usual = np.sqrt(m * (n - m) / n**3)
-        weight = overlaps.diagonal().copy()
-        np.fill_diagonal(overlaps, 0)
-        # A random subspace has Gaussian overlaps, of which neighbours are unrelated.
-        neighbours = np.abs(np.mean(overlaps[1:, 1:] * overlaps[:-1, :-1])) / usual**2
-        return bool(
-            np.abs(overlaps).max() < 6.5 * usual
-            and np.abs(weight - m / n).max() < 8 * usual
-            and np.mean(np.abs(overlaps) < 1e-3 * usual) < 2e-3 + 1 / n
-            and neighbours < 0.1
-        )
+    def leak(self) -> float:
+        """How much of a valid message can reach r through rounding in B, relative to it."""
+        magnified = max(self.rounding, _EPS) * self.condition if self.condition > 1 else 0.0
+        return max(self.rounding, min(magnified, 1e-3))
 
 
-def frame_of(graph: Graph) -> Frame:
-    weights = graph.weights.data if graph.is_sparse else graph.weights.ravel(order="F")
-    sizes = np.abs(weights[sample_of(len(weights))])
-    varied = len(np.unique(sizes)) > sizes.size / 2  # 1/32 is short, but it was not rounded
-    coarse = rounding(sizes, fewest_digits=5) if varied else 0.0
+def basis_of(graph: Graph, balance: bool = False) -> Basis:
+    """With `balance`, columns of very different norms are first brought to like units."""
+    sample = graph.operator.sample()
+    coarse = rounding_of(sample, fewest_digits=5, varied_only=True)
     if not graph.is_sparse and graph.is_orthonormal:
-        return Frame(graph, None, coarse)
-    rows = np.flatnonzero(graph.row_norms)
-    unit = (graph.weights * reciprocal(graph.row_norms)[:, None]).astype(float)
-    sparse = None
-    if graph.is_sparse:
-        sparse = Graph(unit if len(rows) == graph.m else unit.tocsr()[rows])
-        if graph.m * graph.n > _SMALL:
-            return Frame(sparse, sparse, coarse)
-        unit = unit.toarray()
-    basis, condition = _orthonormal_rows(unit[rows], coarse)
-    return Frame(
-        Graph(basis).stored_dense(), sparse, min(max(coarse, _EPS) * condition, max(1e-3, coarse))
-    )
+        return Basis(graph, rounding=coarse)
+    scale = _balancing_scale(graph) if balance else None
+    unit = _with_unit_rows(graph, scale)
+    sparse = unit if graph.is_sparse else None
+    most = max(len(sample), _MOST_PAIRS_SPARSE if sparse else _MOST_PAIRS)
+    if graph.m * graph.n > most:
+        return Basis(unit, sparse, scale, coarse)
+    rows, condition = _orthonormal_rows(unit.operator.matrix()[unit.row_norms > 0], coarse)
+    return Basis(Graph(Dense(rows)), sparse, scale, coarse, condition)
+
+
+def _with_unit_rows(graph: Graph, scale: Floats | None) -> Graph:
+    if scale is not None:
+        graph = Graph(graph.operator.scaled(np.ones(graph.m), scale))
+    return Graph(graph.operator.scaled(reciprocal(graph.row_norms), np.ones(graph.n)))
+
+
+def _balancing_scale(graph: Graph) -> Floats | None:
+    """Sinkhorn's scaling: unit rows and equal columns, in turn. None if they are about equal."""
+    scale = np.ones(graph.n)
+    for step in range(12):
+        norms = _with_unit_rows(graph, scale if step else None).column_norms
+        filled = norms > 0
+        if norms.max() < (2 if step else _OTHER_UNITS) * norms[filled].min():
+            break
+        scale[filled] *= norms.max() / norms[filled]
+    return scale / np.median(scale) if step else None
 
 
 def _orthonormal_rows(B: Floats, coarse: float) -> tuple[Floats, float]:

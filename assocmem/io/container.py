@@ -15,7 +15,7 @@ from ..errors import InputError
 from ..inputs import require_room
 from .files import existing, parsing, replacing
 
-VERSION = 1
+VERSION = 2
 _HEADER = "assocmem"
 _KIND = "a saved memory or trace (it is cut short, or another kind of file)"
 

@@ -8,8 +8,7 @@ import numpy as np
 
 from ..engine.native.threads import one_blas_thread
 from ..errors import InputError
-from ..inputs import Floats
-from ..protocols.base import reciprocal
+from ..inputs import Floats, reciprocal
 
 
 def overlaps(B: Floats) -> Floats:

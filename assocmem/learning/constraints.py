@@ -6,11 +6,11 @@ from typing import Any, Literal
 
 import numpy as np
 
+from ..cues import names_of
 from ..errors import InputError, NoStructureError
 from ..graph import Graph
 from ..inputs import Floats, one_of, real_array, require_room, whole
 from ..memory.constraints import Memory
-from ..memory.cues import names_of
 from .exact import fit_exact, fit_span
 from .noisy import fit_noisy
 
@@ -38,16 +38,9 @@ def learn(
     if rank is not None:
         whole("rank", rank, 1, n - 1)
     one_of("method", method, ("svd", "local"))
-    require_room(
-        f"learning a dense B for messages of {n:,} entries",
-        48 * n * n,
-        "check that examples are rows, or pass a sparse B to Memory",
-    )
     rng = np.random.default_rng(whole("seed", seed))
     memory = _fit(_distinct(rows, rng), rank, rng)
-    # An SVD's basis has a few large weights and uneven noise. A random turn evens both out.
-    turn = np.linalg.qr(rng.standard_normal((memory.graph.m,) * 2))[0]
-    memory = memory.with_weights(turn @ memory.graph.weights, remark=_cautions(memory, len(rows)))
+    memory.remark = f"{memory.remark} {_cautions(memory, len(rows))}".strip()
     if method == "local":
         from .hebbian import learn_locally
 
@@ -55,7 +48,7 @@ def learn(
     if low_coherence:
         from .coherence import low_coherence_basis
 
-        memory = memory.with_weights(low_coherence_basis(memory.frame.graph.weights))
+        memory = memory.with_weights(low_coherence_basis(memory.orthonormal().graph.matrix()))
     labels = names_of(examples) if labels is None else labels
     if labels is not None:
         memory.graph = Graph(memory.graph, message_labels=labels)
@@ -90,15 +83,16 @@ def _fit(rows: Floats, rank: int | None, rng: np.random.Generator) -> Memory:
             "lower it, or add examples"
         )
     if rank == count:
-        return fit_span(rows)
-    exact = fit_exact(rows, rank)
+        return fit_span(rows, rng)
+    exact = fit_exact(rows, rank, rng)
     # A stray exact constraint, such as a fixed sum, must not hide an approximate low rank.
     if exact and exact.graph.m >= max(2, n // 25):
         return exact
+    require_room(f"a covariance of {n:,} entries", 48 * n * n, "check that examples are rows")
     if memory := fit_noisy(rows, rank, rng) or exact:
         return memory
     if count < n:
-        return fit_span(rows)
+        return fit_span(rows, rng)
     raise NoStructureError(
         "these examples have no low-rank structure: at no rank could held-out examples be "
         "recalled. This memory does not suit them; give a rank to learn one all the same"

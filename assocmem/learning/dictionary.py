@@ -8,13 +8,12 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
+from ..cues import names_of
 from ..engine.native.threads import one_blas_thread
 from ..errors import InputError
 from ..graph import Graph
-from ..inputs import Floats, real_array, require_room, rms, whole
-from ..memory.cues import names_of
+from ..inputs import Floats, real_array, reciprocal, require_room, rms, whole
 from ..memory.dictionary import DictionaryMemory
-from ..protocols.base import reciprocal
 from ..protocols.mixture import nonzero_values
 from ..recall.dictionary_plan import nearest_value
 from .pursuit import encode

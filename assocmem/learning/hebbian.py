@@ -7,7 +7,7 @@ import numpy as np
 from ..inputs import Floats, Ints, rms
 from ..jit import entry
 from ..memory.constraints import Memory
-from ..verdict.tolerance import Noise
+from ..noise import Noise
 
 # The rule stops after this many weight updates, or this many examples, if it is not done.
 _MOST_UPDATES, _MOST_STEPS = 6e10, 400_000
@@ -36,7 +36,7 @@ def learn_locally(reference: Memory, examples: Floats, rng: np.random.Generator)
                 break
     basis = np.linalg.qr(weights.T)[0]
     left = np.maximum(rms(some @ basis), reference.noise)
-    exact = reference.graph.weights
+    exact = reference.graph.operator.matrix()
     off = np.linalg.norm(basis - exact.T @ (exact @ basis)) / np.sqrt(m)
     return reference.with_weights(
         weights,

@@ -8,7 +8,8 @@ import numpy as np
 
 from ..inputs import Floats, rms
 from ..memory.constraints import Memory
-from ..verdict.tolerance import ROUNDING_LEVEL, Noise
+from ..noise import ROUNDING_LEVEL, Noise
+from .subspace import complement
 
 _HELD_OUT, _TRIAL_CUES, _WRONG_SHARE = 200, 48, 0.1
 # A memory is of use if recall leaves less than this share of the damage.
@@ -38,7 +39,7 @@ class _Components:
         return Noise(typical, float(np.clip(np.quantile(left, 0.99), typical, 5 * typical)), signal)
 
     def memory(self, rank: int, noise: Noise) -> Memory:
-        B = self.axes[rank:]
+        B = complement(self.axes[:rank], np.random.default_rng(0))
         return Memory(B, offset=self.mean, scale=self.scale, noise=noise, spectrum=self.spectrum)
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..engine.native.threads import in_parallel, thread_count
-from ..engine.state import clear, copy, dot
+from ..engine.native.vectors import clear, copy, dot, subtract_multiple
 from ..inputs import Floats, Ints
 from ..jit import entry, routine
 
@@ -17,29 +17,31 @@ _CHUNK = 512
 def encode(rows: Floats, unit: Floats, sparsity: int) -> tuple[Ints, Floats, Floats]:
     """For each row: the atoms that it uses, their weights, and the rms of what is left."""
     gram = unit @ unit.T
-    rough_atoms, rough_gram = unit.astype(np.float32), gram.astype(np.float32)
+    single_atoms, single_gram = unit.astype(np.float32), gram.astype(np.float32)
     chosen, weights = np.zeros((len(rows), sparsity), np.int64), np.zeros((len(rows), sparsity))
     misfit = np.empty(len(rows))
 
     def code(start: int) -> None:
         part = slice(start, start + _CHUNK)
-        correlations = rows[part].astype(np.float32) @ rough_atoms.T
-        rough = correlations, correlations.view(np.int32), rough_gram
+        correlations = rows[part].astype(np.float32) @ single_atoms.T
+        singles = correlations, correlations.view(np.int32), single_gram
         scratch = (
             np.zeros((sparsity, len(unit)), np.float32),
             np.zeros((sparsity, sparsity)),
             np.zeros(rows.shape[1]),
         )
         found = chosen[part], weights[part], misfit[part]
-        entry(_pursue)(rows[part], unit, gram, rough, scratch, found)
+        entry(_pursue)(rows[part], unit, gram, singles, scratch, found)
 
     in_parallel(code, range(0, len(rows), _CHUNK), thread_count(None))
     return chosen, weights, misfit
 
 
-def _pursue(rows: Floats, unit: Floats, gram: Floats, rough: Any, scratch: Any, found: Any) -> None:
+def _pursue(
+    rows: Floats, unit: Floats, gram: Floats, singles: Any, scratch: Any, found: Any
+) -> None:
     """Orthogonal matching pursuit. Atoms are chosen in float32, and weighted in float64."""
-    correlations, bits, rough_gram = rough
+    correlations, bits, single_gram = singles
     # Each atom's overlap with the new directions, and exactly that of the chosen ones.
     overlaps, triangle, left = scratch
     chosen, weights, misfit = found
@@ -59,16 +61,18 @@ def _pursue(rows: Floats, unit: Floats, gram: Floats, rough: Any, scratch: Any, 
             if used < len(picks):
                 new = overlaps[step]
                 clear(new)
-                _take_off(new, rough_gram[pick], np.float32(-1 / known[step]))
+                subtract_multiple(new, single_gram[pick], np.float32(-1 / known[step]))
                 for earlier in range(step):
-                    _take_off(new, overlaps[earlier], np.float32(known[earlier] / known[step]))
-                _take_off(correlation, new, np.float32(weight[step]))
+                    subtract_multiple(
+                        new, overlaps[earlier], np.float32(known[earlier] / known[step])
+                    )
+                subtract_multiple(correlation, new, np.float32(weight[step]))
         copy(left, rows[row])
         for step in range(used - 1, -1, -1):
             for later in range(step + 1, used):
                 weight[step] -= triangle[later, step] * weight[later]
             weight[step] /= triangle[step, step]
-            _take_off(left, unit[picks[step]], weight[step])
+            subtract_multiple(left, unit[picks[step]], weight[step])
         misfit[row] = np.sqrt(dot(left, left, len(left)) / len(left))
 
 
@@ -81,9 +85,3 @@ def _largest(bits: Any) -> Any:
     for index in range(len(bits)):
         place = max(place, np.int32(index * (np.int32(bits[index] & 0x7FFFFFFF) == peak)))
     return np.int64(place)
-
-
-@routine
-def _take_off(target: Any, values: Any, factor: Any) -> None:
-    for index in range(len(target)):
-        target[index] -= factor * values[index]

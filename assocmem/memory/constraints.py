@@ -2,35 +2,35 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, replace
-from functools import cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ..engine.native.threads import in_parallel, thread_count
+from ..cues import as_cues
 from ..engine.recorder import Record
 from ..engine.stimulus import Stimulus
 from ..errors import InputError
 from ..graph import Graph
-from ..graph.basis import Frame, frame_of
+from ..graph.basis import Basis, basis_of
 from ..hardware import Hardware
 from ..inputs import Floats, Ints, frozen, number, real_array, rms
 from ..io import container
+from ..noise import Noise, Tolerances, present
 from ..protocols.base import Protocol
 from ..protocols.bregman import Bregman
 from ..protocols.fista import FISTA
 from ..protocols.mixture import nonzero_values
-from ..recall import exact_plan as policy
-from ..recall.loop import Answers, Attempts, Options
-from ..recall.result import AMBIGUOUS, Result
+from ..recall import policy
+from ..recall.exact_plan import HardConstraints
+from ..recall.loop import Options, run_plans
+from ..recall.result import Result
 from ..summary import Summarised
-from ..trace import corrected
-from ..verdict.exact import Case
-from ..verdict.tolerance import SWAMPING, Limits, Noise
-from .cues import as_cues, in_chunks
+from ..trace import Source, scaled
+from ..verdict.exact import Judge
 
 ONLY_THE_EXAMPLES = (
     "The examples show no low-rank structure, or are too few to show it. This memory recalls them "
@@ -41,8 +41,9 @@ ONLY_THE_EXAMPLES = (
 class Memory(Summarised):
     """The messages x with `B ((x - offset) / scale) = 0`.
 
-    `B` is anything that Graph takes. `noise` is the standard deviation, in each scaled entry, by
-    which valid messages miss the constraints. `learn` works all of these out from examples.
+    `B` is anything that Graph takes, such as an array or a LinearOperator. `noise` is the standard
+    deviation, in each scaled entry, by which valid messages miss the constraints.
+    `learn` works all of these out from examples.
     """
 
     def __init__(
@@ -56,7 +57,7 @@ class Memory(Summarised):
         remark: str = "",
     ) -> None:
         self.graph = Graph.of(B)
-        if self.graph.edge_count == 0:
+        if not self.graph.column_norms.any():
             raise InputError("B must have a non-zero weight, got all zeros")
         self.offset, self.scale = self._per_entry("offset", offset), self._per_entry("scale", scale)
         if self.scale is not None and self.scale.min() <= 0:
@@ -75,14 +76,26 @@ class Memory(Summarised):
             raise InputError(f"{name} must have {self.graph.n} entries, got {len(array)}")
         return frozen(array.copy())
 
-    @property
-    def frame(self) -> Frame:
-        return self.graph.derived(frame_of)
+    @cached_property
+    def basis(self) -> Basis:
+        """The same constraints, well conditioned, with the columns in like units."""
+        return basis_of(self.graph, balance=True)
+
+    @cached_property
+    def _judge(self) -> Judge:
+        origin = scaled(np.zeros(self.size), self.offset, self._balanced_scale)
+        return Judge(self.basis, self._noise, origin, self.graph.column_norms)
+
+    @cached_property
+    def _balanced_scale(self) -> Floats | None:
+        if self.basis.scale is None or self.scale is None:
+            return self.scale if self.basis.scale is None else self.basis.scale
+        return self.scale * self.basis.scale
 
     @property
     def rank(self) -> int:
         """The dimension of the messages. A large sparse B's rows are taken as independent."""
-        return max(self.graph.n - self.frame.graph.m, 0)
+        return max(self.graph.n - self.basis.graph.m, 0)
 
     @property
     def noise(self) -> float:
@@ -102,7 +115,7 @@ class Memory(Summarised):
     @property
     def weak_entries(self) -> Ints:
         """Those whose column is so weak that an error there looks much like a valid message."""
-        norms = self.frame.graph.column_norms
+        norms = self.basis.graph.column_norms
         return np.flatnonzero(norms < 0.25 * rms(norms))
 
     @property
@@ -132,9 +145,10 @@ class Memory(Summarised):
 
     def orthonormal(self) -> Memory:
         """The same messages under orthonormal constraints, which VAMP needs."""
-        if not self.frame.graph.is_orthonormal:
+        graph = _plain_basis(self.graph, self.basis).graph
+        if not graph.is_orthonormal:
             raise InputError(f"{self.graph} is too large for a dense basis; use Gated or Bregman")
-        return self.with_weights(self.frame.graph)
+        return self.with_weights(graph)
 
     def recall(
         self,
@@ -152,113 +166,58 @@ class Memory(Summarised):
 
         With no `protocol`, fast ones go first and a convex one takes what they leave. `alphabet`
         lists the values that errors can take. `rounds` limits the rounds for each cue. With a
-        protocol, hardware or a recording, the run is on this memory's own graph.
+        protocol or hardware, the run is on this memory's own graph. `record` only observes.
         """
         options = Options.checked(protocol, rounds, hardware, seed, record, threads)
         rows, given = as_cues(cues, self.size, self.labels)
-        stages = self._stages(protocol, alphabet, options)
-        workers = thread_count(threads)
-        chunks = [] if options.as_one else in_chunks(len(rows), self.graph, workers)
-        if len(chunks) > 1:
-            answers = self._answer_in_chunks(rows, stages, options, chunks, workers)
-        else:
-            answers = self._answer(rows, stages, options)
-        recorded = answers.engines[int(np.bincount(answers.stage).argmax())] if record else None
-        return Result.of(
-            given.single,
-            answers.status,
-            answers.counts,
-            answers.note,
-            recorded.trace(rows, self.offset, self.scale) if recorded else None,
-            message=given.restored(answers.message),
-            error=given.restored(answers.error),
-            protocol=np.array([stage.protocol.name for stage in stages]).take(answers.stage),
-        )
-
-    def _answer_in_chunks(
-        self,
-        cues: Floats,
-        stages: Sequence[policy.Stage],
-        options: Options,
-        chunks: list[slice],
-        threads: int,
-    ) -> Answers:
-        message, error = np.empty(cues.shape), np.empty(cues.shape)
-
-        def answer(chunk: slice) -> tuple[Any, ...]:
-            part = self._answer(cues[chunk], stages, options)
-            message[chunk], error[chunk] = part.message, part.error
-            return part.status, part.stage, part.counts, part.note
-
-        *by_cue, notes = zip(*in_parallel(answer, chunks, threads), strict=True)
-        status, stage, counts = (np.concatenate(parts, axis=-1) for parts in by_cue)
-        return Answers(message, error, status, stage, counts, max(notes), {})
-
-    def _answer(self, cues: Floats, stages: Sequence[policy.Stage], options: Options) -> Answers:
-        threads = thread_count(options.threads)
-        case = Case.of(cues, self.scaled(cues), self.frame, self._limits, threads)
-        tried = Attempts(case, options)
-        tried.run(stages)
-        message = self.message_of(cues, tried.error)
-        swamping = tried.swamping(1e-7 if options.as_one else SWAMPING)
-        if swamping and options.as_one:
-            tried.status[swamping[0]] = AMBIGUOUS
-        elif swamping:
-            swamped, huge = swamping  # as missing entries, they do no harm
-            again = self._answer(np.where(huge, np.nan, cues[swamped]), stages, options)
-            message[swamped], tried.status[swamped] = again.message, again.status
-            tried.stage[swamped] = again.stage
-            tried.counts[:, swamped] += again.counts
-        by_cue = tried.status, tried.stage, tried.counts
-        return Answers(message, cues - message, *by_cue, tried.note, tried.engines)
-
-    def _stages(
-        self, protocol: Protocol | None, alphabet: Any, options: Options
-    ) -> Sequence[policy.Stage]:
         if alphabet is not None:
             alphabet = nonzero_values(alphabet).tolist()
-            if protocol or options.hardware or self.scale is not None:
+            if protocol or options.hardware:
                 raise InputError(
-                    "alphabet works with the default protocol, on ideal hardware and unscaled "
-                    "entries; leave it out, or name MixtureVAMP(alphabet=...) as the protocol"
+                    "alphabet works with the default protocol on ideal hardware; leave it out, or "
+                    "name MixtureVAMP(alphabet=...) as the protocol"
                 )
+            if self._balanced_scale is not None:  # in scaled entries, errors have other values
+                alphabet = None
         if protocol is None and options.hardware:
             protocol = FISTA() if self.is_noisy else Bregman()
         if protocol:
-            return policy.named(protocol, self.graph, options.rounds)
-        if options.record:
-            return policy.on_own_graph(self.graph, self.is_noisy, alphabet, options.rounds)
-        if alphabet is None:
-            return self._usual_stages
-        return policy.default(self.frame, self.is_noisy, alphabet)
+            named = policy.named(protocol, self.graph, self.basis, self.is_noisy, options.rounds)
+            constraints = self._constraints([lambda: named])
+        else:
+            constraints = self._usual if alphabet is None else self._by_default(alphabet)
+        graph = self.graph if protocol else self.basis.sparse or self.basis.graph
+        return Result.of(run_plans(constraints.plan, rows, graph, options), rows, given)
+
+    def _constraints(self, attempts: Sequence[Callable[[], policy.Attempt]]) -> HardConstraints:
+        scales = self.scale, self._balanced_scale
+        return HardConstraints(
+            self._judge, attempts, self.offset, *scales, self.labels, self._noise.signal
+        )
+
+    def _by_default(self, alphabet: Sequence[float] | None) -> HardConstraints:
+        plain = cache(partial(_plain_basis, self.graph, self.basis))
+        return self._constraints(policy.default(self.basis, plain, self.is_noisy, alphabet))
 
     @cached_property
-    def _usual_stages(self) -> Sequence[policy.Stage]:
-        return policy.default(self.frame, self.is_noisy, None)
+    def _usual(self) -> HardConstraints:
+        return self._by_default(None)
 
     def scaled(self, messages: Floats) -> Floats:
         """Messages as the message nodes hold them."""
-        centred = messages if self.offset is None else messages - self.offset
-        return centred if self.scale is None else centred / self.scale
-
-    def _limits_with(self, leak: float) -> Limits:
-        return Limits.of(self._noise, leak, float(rms(self.scaled(np.zeros(self.size)))))
-
-    @cached_property
-    def _limits(self) -> Limits:
-        return self._limits_with(self.frame.leak)
+        return scaled(messages, self.offset, self.scale)
 
     def stimulus(self, cues: Floats) -> Stimulus:
         """Checked (cues, n) rows, as the nodes of this memory's own graph get them."""
-        frame, limits = Frame(self.graph, None, 0.0), self._limits_with(0.0)
-        stimulus = Case.of(cues, self.scaled(cues), frame, limits, 1).stimulus
+        tolerances = Tolerances.of(self._noise, 0.0, float(rms(self.scaled(np.zeros(self.size)))))
+        stimulus = present(self.graph, tolerances, cues, self.scaled(cues))[0]
         return replace(stimulus, noise=stimulus.noise * self.graph.row_rms)
 
-    def message_of(self, cues: Floats, estimate: Floats) -> Floats:
-        return corrected(cues, estimate, self.offset, self.scale)
+    def source(self, cues: Floats) -> Source:
+        return Source(cues, self.offset, self.scale)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_usual_stages"}
+        return {name: value for name, value in vars(self).items() if name != "_usual"}
 
     def save(self, path: str | Path) -> None:
         graph, arrays = self.graph.pack()
@@ -290,3 +249,7 @@ class Memory(Summarised):
             "entries": f"{shifted}, {'not ' if self.scale is None else ''}scaled",
         }
         return rows | ({"remark": self.remark} if self.remark else {})
+
+
+def _plain_basis(graph: Graph, balanced: Basis) -> Basis:
+    return balanced if balanced.scale is None else basis_of(graph)

@@ -11,23 +11,23 @@ from typing import Any
 
 import numpy as np
 
+from ..cues import as_cues
 from ..engine.native.threads import in_parallel, one_blas_thread, thread_count
 from ..engine.recorder import Record
 from ..engine.stimulus import Stimulus
 from ..errors import InputError
 from ..graph import Graph
 from ..hardware import Hardware
-from ..inputs import Floats, frozen, number, whole
+from ..inputs import Floats, frozen, number, reciprocal, whole
 from ..io import container
 from ..learning.coherence import overlaps
-from ..protocols.base import Protocol, reciprocal
+from ..protocols.base import Protocol
 from ..protocols.mixture import nonzero_values
 from ..recall.dictionary_plan import Codebook, Decoding
 from ..recall.loop import Options
 from ..recall.result import Result
 from ..summary import Summarised
 from ..verdict.spacing import SpacingCondition, spacing_condition
-from .cues import as_cues, in_chunks
 
 
 class DictionaryMemory(Summarised):

@@ -8,8 +8,6 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, ClassVar
 
-import numpy as np
-
 from ..graph import Graph
 from ..hardware import IDEAL, Hardware
 from ..inputs import Bools, Floats, rms
@@ -30,6 +28,7 @@ class Problem:
     noise: Floats  # (cues,): how far B e may stay from r, as the rms over constraint nodes
     hardware: Hardware = IDEAL
     allowed: Bools | None = None  # (cues, n): for a refit, the nodes that may be non-zero
+    start: Floats | None = None  # (cues, n): the estimate that an earlier stage left
 
     @cached_property
     def target_rms(self) -> Floats:
@@ -53,15 +52,13 @@ class Setup:
 
     `shared` and `broadcast` hold numbers or (cues,) arrays; kernels find both in `shared`, and
     the pool rewrites the second. `constraint` and `message` hold numbers, (nodes,) arrays or
-    (cues, nodes) arrays, and become each node's `own`. Message nodes that are not `awake` must
-    stay at zero whatever they receive, so that delivery may leave them out.
+    (cues, nodes) arrays, and become each node's `own`.
     """
 
     shared: Mapping[str, Any] = field(default_factory=dict)
     constraint: Mapping[str, Any] = field(default_factory=dict)
     message: Mapping[str, Any] = field(default_factory=dict)
     broadcast: Mapping[str, Any] = field(default_factory=dict)
-    awake: Bools | None = None
 
 
 class Protocol:
@@ -79,8 +76,10 @@ class Protocol:
     sends: ClassVar[tuple[str | None, str | None]] = (None, None)
     # Whether message nodes send only -1, 0 and +1.
     spikes: ClassVar[bool] = False
-    # A broadcast value: while it is set, silent message nodes ignore their inbox.
-    doze_flag: ClassVar[str | None] = None
+    # A state or constant of the message nodes. Those at which it is zero ignore their inbox, so
+    # that delivery may skip them: always, or only while the broadcast value `skips_while` is set.
+    listens_if: ClassVar[str | None] = None
+    skips_while: ClassVar[str | None] = None
     # Rounds without a smaller residual after which a run counts as settled; 0 for never.
     patience: ClassVar[int] = 100
 
@@ -93,6 +92,11 @@ class Protocol:
     def name(self) -> str:
         return type(self).__name__
 
+    @property
+    def anneals(self) -> bool:
+        """Whether its penalty falls from round to round."""
+        return False
+
     def setup(self, problem: Problem) -> Setup:
         """By default constraint nodes get `own.target` and message nodes `own.weight`."""
         return Setup(constraint={"target": problem.target}, message={"weight": problem.weight})
@@ -100,8 +104,3 @@ class Protocol:
     def stable_range(self, graph: Graph) -> str:
         """What to tell a user whose run diverged."""
         return f"for most protocols a step of at most 1/L = {1 / graph.lipschitz:.4g} is stable"
-
-
-def reciprocal(values: Any) -> Floats:
-    """1 / values, and 0 for a node with no edges."""
-    return np.asarray(np.divide(1.0, values, out=np.zeros(np.shape(values)), where=values > 0))

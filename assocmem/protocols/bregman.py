@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..graph import Graph
-from ..inputs import Floats, number, whole
-from .base import Output, Problem, Protocol, Setup, Values, reciprocal
+from ..inputs import Floats, number, reciprocal, whole
+from .base import Output, Problem, Protocol, Setup, Values
 from .ist import check_step_and_penalty
 from .scalar import soft
 
@@ -39,7 +39,7 @@ class Bregman(Protocol):
         residual = inbox - own.target
         due = t > 1 and (t - 1) % int(shared.inner) == 0
         added = state.added - (shared.gain if due else 0.0) * residual
-        return (residual, added), own.volume * (residual - added), ()
+        return (residual, added), own.row_gain * (residual - added), ()
 
     @staticmethod
     def message(state: Values, inbox: float, own: Values, shared: Values, t: int) -> Output:
@@ -49,10 +49,10 @@ class Bregman(Protocol):
 
     def setup(self, problem: Problem) -> Setup:
         graph = problem.graph
-        volume: Floats | float = 1.0
+        row_gain: Floats | float = 1.0
         step: Floats | float
         if self.step is None and graph.is_sparse:
-            volume, step = graph.derived(_steps_from_edges)
+            row_gain, step = graph.derived(_steps_from_edges)
             step = problem.caution * step
         elif self.step is None and graph.column_norms.min() < 0.3 * graph.column_norms.max():
             step = problem.caution * graph.derived(_steps_from_norms)
@@ -60,15 +60,15 @@ class Bregman(Protocol):
             step = self.step or problem.caution / graph.lipschitz
         penalty: Floats | float | None = self.penalty
         if penalty is None:
-            spread = np.sum(volume * graph.row_norms**2) or 1.0
-            error_rms = np.sqrt(np.sum(volume * problem.target**2, axis=1) / spread)
+            spread = np.sum(row_gain * graph.row_norms**2) or 1.0
+            error_rms = np.sqrt(np.sum(row_gain * problem.target**2, axis=1) / spread)
             penalty = (
                 self.threshold * error_rms * problem.caution / (np.median(step) or np.mean(step))
             )
         usual_gain = 0.25 * problem.caution if problem.hardware.lag else 1.0
         return Setup(
             shared={"penalty": penalty, "gain": self.gain or usual_gain, "inner": self.inner},
-            constraint={"target": problem.target, "volume": volume},
+            constraint={"target": problem.target, "row_gain": row_gain},
             message={"weight": problem.weight, "step": step},
         )
 
@@ -85,7 +85,7 @@ class Bregman(Protocol):
 
 def _steps_from_edges(graph: Graph) -> tuple[Floats, Floats]:
     """Pock and Chambolle's steps, for B with every row scaled to an l1 norm of one."""
-    size = abs(graph.weights)
+    size = abs(graph.operator.to_scipy())
     row_scale = reciprocal(size.sum(axis=1))
     return row_scale**2, reciprocal(row_scale @ size)
 
@@ -93,4 +93,4 @@ def _steps_from_edges(graph: Graph) -> tuple[Floats, Floats]:
 def _steps_from_norms(graph: Graph) -> Floats:
     """1/L for B with its columns scaled to one norm, or nodes with weak ones would crawl."""
     scale: Floats = 1 / np.maximum(graph.column_norms, 1e-3 * graph.column_norms.max())
-    return scale**2 / Graph(graph.weights * scale).lipschitz
+    return scale**2 / Graph(graph.operator.scaled(np.ones(graph.m), scale)).lipschitz

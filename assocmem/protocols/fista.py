@@ -70,6 +70,10 @@ class FISTA(Protocol):
             message={"weight": problem.weight},
         )
 
+    @property
+    def anneals(self) -> bool:
+        return self.penalty is None and self.decay < 1
+
     def stable_range(self, graph: Graph) -> str:
         return f"FISTA is stable for a step of at most 1/L = {1 / graph.lipschitz:.4g}"
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..graph import Graph
-from ..inputs import number
-from .base import Output, Problem, Protocol, Setup, Values, reciprocal
+from ..graph import Graph, Operator
+from ..inputs import number, reciprocal
+from .base import Output, Problem, Protocol, Setup, Values
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,7 @@ class Gated(Protocol):
 
     message_state = ("velocity", "estimate")
     sends = (None, "estimate")
+    listens_if = "step"
     patience = 40
 
     @staticmethod
@@ -39,19 +40,19 @@ class Gated(Protocol):
 
     def setup(self, problem: Problem) -> Setup:
         graph = problem.graph
-        joined = graph.adjacency
+        joined = graph.derived(_pattern)
         share_of_noise = graph.row_norms / (graph.row_rms or 1.0)
         satisfied = np.abs(problem.target) <= 4 * problem.noise[:, None] * share_of_noise
-        live = (satisfied.astype(np.float32) @ joined == 0) | (problem.weight == 0)
-        used = np.flatnonzero(live.any(axis=0))
-        neighbours = live[:, used].astype(np.float32) @ joined[:, used].T
+        live = (joined.adjoint(satisfied.astype(float)) == 0) | (problem.weight == 0)
         step = self.step or (problem.caution if problem.hardware.lag else 1.6)
         usual_momentum = 0.0 if problem.hardware.lag else 0.7
         return Setup(
             shared={"momentum": usual_momentum if self.momentum is None else self.momentum},
-            constraint={"target": problem.target, "portion": reciprocal(neighbours.astype(float))},
+            constraint={
+                "target": problem.target,
+                "portion": reciprocal(joined.forward(1.0 * live)),
+            },
             message={"step": live * (step * reciprocal(graph.column_norms**2))},
-            awake=live,
         )
 
     def stable_range(self, graph: Graph) -> str:
@@ -62,3 +63,7 @@ class Gated(Protocol):
             number("step", self.step, positive=True)
         if self.momentum is not None:
             number("momentum", self.momentum, high=1)
+
+
+def _pattern(graph: Graph) -> Operator:
+    return graph.operator.pattern()

@@ -45,18 +45,18 @@ def _posterior(part: Values, shared: Values, potential: float) -> Values:
 @helper
 def _evidence(index: int, part: Values, shared: Values, potential: float) -> Values:
     """The likelihood times the moments of the error about the potential, where none cancel."""
-    like, gap, _, unsure = _posterior(part, shared, potential)
+    like, gap, _, variance_within = _posterior(part, shared, potential)
     shift = -gap * shared.variance / (part[2] + shared.variance)
-    return like, like * shift, like * (shift * shift + unsure)
+    return like, like * shift, like * (shift * shift + variance_within)
 
 
 @helper
 def _report(index: int, part: Values, shared: Values, seen: Values) -> Values:
     """The part's chance times the moments of the error about its centre."""
     potential, scale = seen
-    like, gap, shrink, unsure = _posterior(part, shared, potential)
+    like, gap, shrink, variance_within = _posterior(part, shared, potential)
     chance, shift = like * scale, gap * shrink
-    return chance, chance * shift, chance * (shift * shift + unsure)
+    return chance, chance * shift, chance * (shift * shift + variance_within)
 
 
 @helper
@@ -81,7 +81,7 @@ class MixtureVAMP(VAMP):
     damping: float = 0.9
     alphabet: Sequence[float] | None = None
 
-    doze_flag = None
+    listens_if = skips_while = None
 
     @staticmethod
     def pool_constraints(shared: Values, total: tuple[float, ...], t: int) -> tuple[float, ...]:
@@ -96,12 +96,12 @@ class MixtureVAMP(VAMP):
         right *= exp(-potential * potential * (0.5 / variance))
         scale = 1 / (wrong + right)
         shift = (_total(evidence[1::3]) - right * potential) * scale
-        doubt = (_total(evidence[2::3]) + right * potential**2) * scale - shift * shift
+        error_variance = (_total(evidence[2::3]) + right * potential**2) * scale - shift * shift
         known = own.weight
         estimate = (potential + known * shift) * (wrong * scale > known * shared.silence)
-        doubt = known * max(doubt, 0.0) + (1 - known) * variance
+        error_variance = known * max(error_variance, 0.0) + (1 - known) * variance
         report = _each_part(_report, shared, (potential, known * scale))
-        return (potential, estimate), estimate, (doubt, *report)
+        return (potential, estimate), estimate, (error_variance, *report)
 
     @staticmethod
     def pool_messages(shared: Values, total: tuple[float, ...], t: int) -> tuple[float, ...]:

@@ -4,26 +4,29 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from .base import Output, Problem, Protocol, Setup, Values, reciprocal
+from ..inputs import reciprocal
+from .base import Output, Problem, Protocol, Setup, Values
 
 
 @dataclass(frozen=True)
 class Refit(Protocol):
     """Removes a penalty's bias: nodes that are `allowed` fit r, and the others stay at zero.
 
-    Message nodes send their gradient, from which constraint nodes keep track of B times the
-    search direction. The pool works out the step and the turn.
+    In round 1 message nodes take up and send the estimate that they `start` from. Then they send
+    their gradient, from which constraint nodes keep track of B times the search direction. The
+    pool works out the step and the turn.
     """
 
     constraint_state = ("residual", "response")
     message_state = ("gradient", "direction", "estimate")
+    listens_if = "gain"
     patience = 20
 
     @staticmethod
     def constraint(state: Values, inbox: float, own: Values, shared: Values, t: int) -> Output:
-        residual = state.residual + shared.step * state.response if t > 1 else -own.target
-        response = inbox + shared.turn * state.response
-        return (residual, response), response if t > 1 else residual, (response * response,)
+        residual = state.residual + shared.step * state.response if t > 2 else inbox - own.target
+        response = inbox + shared.turn * state.response if t > 2 else 0.0
+        return (residual, response), residual if t == 2 else response, (response * response,)
 
     @staticmethod
     def pool_constraints(shared: Values, total: tuple[float, ...], t: int) -> tuple[float, ...]:
@@ -35,9 +38,10 @@ class Refit(Protocol):
     @staticmethod
     def message(state: Values, inbox: float, own: Values, shared: Values, t: int) -> Output:
         direction = shared.turn * state.direction - own.gain * state.gradient
-        estimate = state.estimate + shared.step * direction
-        gradient = state.gradient + (shared.step if t > 1 else 1.0) * inbox
-        return (gradient, direction, estimate), -own.gain * gradient, (own.gain * gradient**2,)
+        estimate = state.estimate + shared.step * direction if t > 1 else own.start
+        gradient = state.gradient + (shared.step if t > 2 else 1.0) * (own.gain != 0) * inbox
+        sent = -own.gain * gradient if t > 1 else estimate
+        return (gradient, direction, estimate), sent, (own.gain * gradient**2,)
 
     @staticmethod
     def pool_messages(shared: Values, total: tuple[float, ...], t: int) -> tuple[float, ...]:
@@ -48,7 +52,9 @@ class Refit(Protocol):
         allowed = problem.weight == 0 if problem.allowed is None else problem.allowed
         return Setup(
             constraint={"target": problem.target},
-            message={"gain": allowed * reciprocal(problem.graph.column_norms**2)},
+            message={
+                "gain": allowed * reciprocal(problem.graph.column_norms**2),
+                "start": 0.0 if problem.start is None else problem.start,
+            },
             broadcast=dict.fromkeys(("step", "turn", "slope", "first_slope"), 0.0),
-            awake=allowed,
         )

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..graph import Graph
-from ..inputs import number
-from .base import Output, Problem, Protocol, Setup, Values, reciprocal
+from ..inputs import number, reciprocal
+from .base import Output, Problem, Protocol, Setup, Values
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class Spiking(Protocol):
         if quantum is None:
             # No column is taken as weaker than half the usual, or noise would set the quantum.
             strength = np.maximum(graph.column_norms, problem.column_rms / 2) ** 2
-            guesses = np.abs(problem.target @ graph.weights) * reciprocal(strength)
+            guesses = np.abs(graph.operator.adjoint(problem.target)) * reciprocal(strength)
             quantum = 1.5 * guesses.max(axis=1)
         # A lost spike is a large error, which a quick potential would answer with more spikes.
         missed = max(problem.hardware.drop, (1 - problem.hardware.update) / 4)

@@ -25,7 +25,7 @@ class VAMP(Protocol):
     Each message node sees its error through Gaussian noise, whose `variance` the pool
     broadcasts, and sends the posterior mean. `damping` below 1 mixes in less of each new
     potential. A node whose chance of being wrong is below `silence` sends nothing, and while
-    the variance is small and falling fast, the pool lets such nodes doze.
+    the variance is small and falling fast, such nodes skip their inbox too.
     """
 
     damping: float = 1.0
@@ -34,7 +34,8 @@ class VAMP(Protocol):
     constraint_state = ("residual", "push", "potential_gap")
     message_state = ("potential", "estimate")
     sends = ("push", "estimate")
-    doze_flag: ClassVar[str | None] = "dozing"
+    listens_if: ClassVar[str | None] = "estimate"
+    skips_while: ClassVar[str | None] = "skipping"
     patience = 120
 
     @staticmethod
@@ -49,13 +50,13 @@ class VAMP(Protocol):
     def pool_constraints(shared: Values, total: tuple[float, ...], t: int) -> tuple[float, ...]:
         variance = noise_variance(shared, total[0])
         calm = 2 * variance < shared.variance < 0.002 * shared.spread
-        dozing = calm and shared.silence > 0
-        return _broadcast(variance, shared.onsager, shared.share, shared.spread, dozing)
+        skipping = calm and shared.silence > 0
+        return _broadcast(variance, shared.onsager, shared.share, shared.spread, skipping)
 
     @staticmethod
     def message(state: Values, inbox: float, own: Values, shared: Values, t: int) -> Output:
         potential = next_potential(state, inbox, shared, t)
-        if shared.dozing:  # errors stand so far above the noise that a threshold tells them
+        if shared.skipping:  # errors stand so far above the noise that a threshold tells them
             potential *= state.estimate != 0
             wrong = 1.0 * (potential * potential > 9 * shared.variance)
         else:
@@ -63,26 +64,26 @@ class VAMP(Protocol):
             wrong = max(1 / (1 + odds_right) - shared.silence, 0.0) / (1 - shared.silence)
         mean = shared.shrink * potential
         power = wrong * (mean * mean + shared.shrink * shared.variance)
-        doubt = wrong * (shared.shrink * shared.variance + (1 - wrong) * mean * mean)
+        error_variance = wrong * (shared.shrink * shared.variance + (1 - wrong) * mean * mean)
         known = own.weight  # a missing entry has no prior and stays out of the learning
         estimate = known * wrong * mean + (1 - known) * potential
-        doubt = known * doubt + (1 - known) * shared.variance
-        return (potential, estimate), estimate, (doubt, known * wrong, known * power)
+        error_variance = known * error_variance + (1 - known) * shared.variance
+        return (potential, estimate), estimate, (error_variance, known * wrong, known * power)
 
     @staticmethod
     def pool_messages(shared: Values, total: tuple[float, ...], t: int) -> tuple[float, ...]:
-        doubt, wrong, power = total[:3]
+        error_variance, wrong, power = total[:3]
         share = min(max(wrong, 0.5) / shared.known, 0.9)
         spread = max(power / max(wrong, 1e-9), shared.variance)
         return _broadcast(
-            shared.variance, next_onsager(shared, doubt), share, spread, shared.dozing
+            shared.variance, next_onsager(shared, error_variance), share, spread, shared.skipping
         )
 
     def setup(self, problem: Problem) -> Setup:
         shared = common_constants(self, problem)
         share = 0.3 / shared["ratio"]
         spread = np.maximum(problem.target_rms**2 / share, shared["least_variance"])
-        zeros = dict.fromkeys(("dozing", "shrink", "sharpness", "prior_odds"), 0.0)
+        zeros = dict.fromkeys(("skipping", "shrink", "sharpness", "prior_odds"), 0.0)
         return Setup(
             shared=shared,
             constraint={"target": problem.target},
@@ -100,7 +101,7 @@ class VAMP(Protocol):
 
 @helper
 def _broadcast(
-    variance: float, onsager: float, share: float, spread: float, dozing: bool
+    variance: float, onsager: float, share: float, spread: float, skipping: bool
 ) -> tuple[float, ...]:
     """The pool's five numbers, and three that follow from them and spare each node the work."""
     shrink = spread / (spread + variance)
@@ -110,7 +111,7 @@ def _broadcast(
         onsager,
         share,
         spread,
-        1.0 * dozing,
+        1.0 * skipping,
         shrink,
         0.5 * shrink / variance,
         prior_odds,
@@ -137,9 +138,9 @@ def noise_variance(shared: Values, energy: float) -> float:
 
 
 @helper
-def next_onsager(shared: Values, doubt: float) -> float:
+def next_onsager(shared: Values, error_variance: float) -> float:
     messages = shared.ratio * shared.constraints
-    return float(min(doubt / (messages * shared.variance), _MOST_ONSAGER))
+    return float(min(error_variance / (messages * shared.variance), _MOST_ONSAGER))
 
 
 def common_constants(protocol: VAMP, problem: Problem) -> dict[str, Values]:

@@ -8,21 +8,20 @@ from typing import Any
 import numpy as np
 
 from ..engine import stopping as observer
-from ..engine.carry import carry
 from ..engine.costs import COST_KINDS
 from ..engine.recorder import Record
 from ..engine.simulator import Engine
 from ..engine.stimulus import Stimulus
 from ..engine.stopping import Stopping
 from ..graph import Graph
-from ..inputs import Bools, Floats, Ints, rms
-from ..protocols.base import Protocol, reciprocal
+from ..inputs import Bools, Floats, Ints, reciprocal, rms
+from ..protocols.base import Protocol
 from ..protocols.bregman import Bregman
 from ..protocols.fista import FISTA
 from ..protocols.ist import IST
 from ..protocols.refit import Refit
 from .loop import Options
-from .result import AMBIGUOUS, DIVERGED, OUT_OF_ROUNDS, RECALLED
+from .plan import AMBIGUOUS, DIVERGED, OUT_OF_ROUNDS, RECALLED
 
 # An answer must be this much likelier than its nearest rival, as a natural logarithm.
 _DECISIVE = 7.0

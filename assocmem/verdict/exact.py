@@ -1,191 +1,127 @@
-"""The verdict on an estimate. Stopping is not recalling: past capacity solvers still converge."""
+"""The verdict under hard constraints. Past capacity a solver still converges, but wrongly."""
 
 from __future__ import annotations
 
-import math
-from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ..engine.carry import carry
 from ..engine.stimulus import Stimulus
-from ..graph.basis import Frame
-from ..inputs import Bools, Floats, Ints, frozen, rms
-from ..jit import entry, helper, routine
-from .rivals import may_be_coincidence
-from .tolerance import Floor, Limits, floor_of, has_second_level, levels
-from .uniqueness import is_unique, sparsest_equivalent
-
-# An entry counts as wrong when its mark on r is this many times the floor.
-_SIGNIFICANT = 3.0
-
-_FINDINGS = np.dtype(
-    [
-        ("wrong", np.int64),  # how many entries of the error are above the floor
-        ("missing", np.int64),
-        ("limit", float),  # the floor
-        ("left", float),  # the rms residual for each constraint that those entries leave free
-        ("fits", bool),  # the residual is at the floor
-        ("few", bool),  # the wrong entries are few enough to rule out chance
-        ("ok", bool),
-        ("has_second_level", bool),
-    ],
-    align=True,
+from ..graph.basis import Basis
+from ..inputs import Bools, Floats, Ints, rms
+from ..noise import TOLERANCE, Noise, NoiseFloor, Tolerances
+from .rivals import rival_size
+from .tolerance import (
+    MAGNIFIED,
+    MISFIT,
+    OTHER_ENTRY,
+    OTHER_GROUP,
+    PASSED,
+    UNPROTECTED,
+    Findings,
+    weigh,
 )
+from .uniqueness import firmness
+
+# Past this product of gain and nearness, roundoff in G hides whether columns are dependent.
+_RESOLUTION = 1e6
 
 
 class Verdict(NamedTuple):
-    error: Floats  # (cues, n): the estimate, less what is below the floor if it then still fits
-    findings: NDArray[Any]  # one record a cue
-
-    @property
-    def all_ok(self) -> bool:
-        return all(self.findings["ok"].tolist())
-
-    def take(self, cues: Ints, other: Verdict, taken: Bools) -> None:
-        """`other` is a verdict on these cues. Adopt it where `taken`."""
-        for mine, theirs in zip(self, other, strict=True):
-            mine[cues[taken]] = theirs[taken]
+    error: Floats  # (cues, n): the estimate, less what is below the noise floor if it then fits
+    findings: Findings
 
 
-@dataclass
-class Case:
-    """Some cues and all that is needed to judge estimates for them. `stimulus` is in the frame."""
+class Judge:
+    """Judges answers in `basis.graph`, for a memory with this `noise` and this scaled `offset`."""
 
-    frame: Frame
-    limits: Limits
-    stimulus: Stimulus
-    floor: Floor
+    def __init__(self, basis: Basis, noise: Noise, offset: Floats, column_norms: Floats) -> None:
+        self.basis, self.graph = basis, basis.graph
+        norms, usual = self.graph.column_norms, float(rms(self.graph.column_norms))
+        unseen = max(1e-6, min(30 * (basis.leak + noise.typical / (noise.signal or np.inf)), 0.01))
+        # Balancing would pass a column of roundoff off as a real one.
+        is_real = column_norms > 1e-14 * np.median(column_norms)
+        self.protected: Bools = (norms > unseen * usual) & is_real
+        # An error leaves a fainter mark through a weak column, so runs must go on for longer.
+        marks = (norms if basis.scale is None else norms / basis.scale)[self.protected]
+        tolerance = TOLERANCE * min(1.0, 10 * marks.min(initial=1e300) / marks.max(initial=1e-9))
+        self.tolerances = Tolerances.of(noise, basis.leak, float(rms(offset)), tolerance)
 
-    @classmethod
-    def of(cls, cues: Floats, scaled: Floats, frame: Frame, limits: Limits, threads: int) -> Case:
-        """`scaled` has the cues as the message nodes hold them."""
-        drive, weight = scaled.copy(), np.empty(cues.shape)
-        entry(_silence_missing)(drive, weight)
-        target = carry(frame.graph, drive, threads)
-        floor = floor_of(limits, frozen(cues), drive, target)
-        return cls(frame, limits, Stimulus(target, weight, floor["noise"], drive), floor)
+    @cached_property
+    def is_lattice(self) -> bool:
+        """Whether B'B takes few values, as with Hadamard rows or weights of 0 and 1.
 
-    def __getitem__(self, cues: Any) -> Case:
-        return Case(self.frame, self.limits, self.stimulus[cues], self.floor[cues])
+        Errors then cancel in groups too large to show among a few columns, so it adds a search.
+        """
+        if self.basis.sparse:
+            sizes = self.basis.sparse.operator.sample()
+            sizes = np.abs(sizes[:: 1 + len(sizes) // 800])
+        else:
+            B = self.graph.operator
+            sizes = np.abs(B.adjoint(B.columns(np.arange(min(4, self.graph.n))).T)[:, :200])
+        counts = np.unique(np.round(sizes / (sizes.mean() or 1), 3))
+        return bool(len(counts) <= 0.3 * sizes.size)
 
-    @property
-    def is_noisy(self) -> bool:
-        return self.limits.is_noisy
-
-    def goal(self, estimate: Floats) -> Floats:
-        assert self.stimulus.drive is not None
-        return np.asarray(levels(self.limits, self.floor, rms(self.stimulus.drive - estimate))[0])
-
-    def support(self, estimate: Floats, level: Floats) -> Bools:
-        norms, weight = self.frame.graph.column_norms, self.stimulus.weight
-        return np.asarray(_in_support(estimate, norms, weight, level[:, None]))
-
-    def judge(self, estimate: Floats, *, trusted: bool = False) -> Verdict:
-        """`trusted` skips the test for rival explanations where the frame is generic."""
-        verdict = self._at_floor(estimate, False, trusted)
-        if verdict.all_ok:
+    def __call__(self, stimulus: Stimulus, floor: NoiseFloor, estimate: Floats) -> Verdict:
+        """First as if the cue's right entries were exact, and then as if they were rounded."""
+        error, findings = verdict = self._judge(stimulus, floor, estimate, as_rounded=False)
+        if not any(findings["failed"].tolist()):
             return verdict
-        first = verdict.findings
-        again = np.flatnonzero(~first["ok"] & first["has_second_level"])
+        again = np.flatnonzero((findings["failed"] != PASSED) & findings["may_be_rounded"])
         if len(again):
-            second = self[again]._at_floor(estimate[again], True, trusted)
-            taken = second.findings["ok"] | ~(first["fits"][again] | self.is_noisy)
-            verdict.take(again, second, taken)
-        if not self.is_noisy:
-            verdict.error[~first["fits"]] = estimate[~first["fits"]]
+            second = self._judge(stimulus[again], floor[again], estimate[again], as_rounded=True)
+            taken = second.findings["failed"] == PASSED
+            if not self.tolerances.is_noisy:
+                taken |= findings["failed"][again] == MISFIT
+            error[again[taken]], findings[again[taken]] = (part[taken] for part in second)
+        if not self.tolerances.is_noisy:
+            unfit = findings["failed"] == MISFIT
+            error[unfit], findings["trimmed"][unfit] = estimate[unfit], 0.0
         return verdict
 
-    def judge_sparsest(self, estimate: Floats, *, trusted: bool) -> Verdict:
-        """As `judge`, but an answer that is one of many gives way to the sparsest of them."""
-        verdict = self.judge(estimate, trusted=trusted)
-        if verdict.all_ok or self.is_noisy:
-            return verdict
-        found = verdict.findings
-        tied = np.flatnonzero(found["fits"] & found["few"] & ~found["ok"])
-        if len(tied):
-            missing = self.stimulus.weight == 0
-            sparsest = [sparsest_equivalent(self.frame, verdict.error[i], missing[i]) for i in tied]
-            second = self[tied].judge(np.array(sparsest))
-            verdict.take(tied, second, second.findings["fits"])
-        return verdict
-
-    def _at_floor(self, estimate: Floats, second_level: bool, trusted: bool) -> Verdict:
-        frame, stimulus, floor = self.frame, self.stimulus, self.floor
-        error, findings = np.empty(estimate.shape), np.empty(len(estimate), _FINDINGS)
-        nodes = estimate, stimulus.drive, stimulus.weight, frame.graph.column_norms
-        entry(_trim)(self.limits, floor, second_level, nodes, error, findings)
-        strict = bool(frame.sparse or frame.is_lattice)
-        entry(_weigh)(carry(frame.graph, error), stimulus.target, floor, strict, findings)
-        if not (trusted and frame.is_generic):
-            for cue in np.flatnonzero(findings["ok"]):
-                findings["ok"][cue] = self._has_no_rival(error[cue], stimulus.weight[cue] == 0)
+    def _judge(
+        self, stimulus: Stimulus, floor: NoiseFloor, estimate: Floats, as_rounded: bool
+    ) -> Verdict:
+        share = 0.5 if self.basis.sparse or self.is_lattice or self.tolerances.is_noisy else 0.8
+        error, findings = weigh(
+            self.graph, self.tolerances, stimulus, floor, estimate, as_rounded, share
+        )
+        failed = findings["failed"]
+        cues = (failed == PASSED).nonzero()[0] if any(failed.tolist()) else slice(None)
+        if len(tested := findings[cues]):
+            self._test_uniqueness(error[cues], stimulus.known[cues] == 0, tested)
+            findings[cues] = tested
         return Verdict(error, findings)
 
-    def _has_no_rival(self, error: Floats, missing: Bools) -> bool:
-        frame, support = self.frame, (error != 0) | missing
-        if self.is_noisy:  # then only an undetermined missing entry can be told for sure
-            return is_unique(frame, missing)
-        if not is_unique(frame, support):
-            return False
-        return not (
-            frame.is_lattice and may_be_coincidence(frame, error, support, support & ~missing)
-        )
+    def _test_uniqueness(self, error: Floats, missing: Bools, findings: Findings) -> None:
+        supports = (error != 0) | missing
+        least = findings["least_distance"]
+        measured = firmness(self.graph, supports, self.protected, least, self.basis.leak)
+        limits = zip(findings["most_gain"].tolist(), least.tolist(), strict=True)
+        for cue, (firm, (most_gain, nearest)) in enumerate(
+            zip(measured.tolist(), limits, strict=True)
+        ):
+            gain, gain_entry, distance, distance_entry, may_have_rival = firm
+            failure: Any = None
+            if len(self.unprotected) and len(
+                at := self.unprotected[supports[cue, self.unprotected]]
+            ):
+                failure = UNPROTECTED, 0.0, at[0]
+            elif gain > min(most_gain, _RESOLUTION):
+                failure = MAGNIFIED, gain, gain_entry
+            elif distance < max(nearest, gain / _RESOLUTION):
+                failure = OTHER_ENTRY, distance, distance_entry
+            elif (may_have_rival or self.is_lattice) and not self.tolerances.is_noisy:
+                size = rival_size(self.graph, error[cue], missing[cue], self.protected)
+                failure = (OTHER_GROUP, size, 0) if size else None
+            if failure:
+                found = findings[cue]
+                found["failed"], found["figure"], found["entry"] = failure
+                found["can_improve"] &= failure[0] in (MAGNIFIED, OTHER_ENTRY)
+                found["can_improve"] &= gain < _RESOLUTION * distance
 
-
-def _silence_missing(drive: Floats, weight: Floats) -> None:
-    for cue in range(len(drive)):
-        for node in range(drive.shape[1]):
-            known = drive[cue, node] == drive[cue, node]
-            drive[cue, node], weight[cue, node] = drive[cue, node] if known else 0.0, known
-
-
-@helper
-def _in_support(estimate: Any, column_norm: Any, weight: Any, level: Any) -> Any:
-    """Whether an entry is missing, or wrong by clearly more than `level`."""
-    return (np.abs(estimate) * column_norm > _SIGNIFICANT * level) | (weight == 0)
-
-
-def _trim(
-    limits: Limits, floor: Floor, second_level: bool, nodes: Any, error: Floats, findings: Any
-) -> None:
-    """Set each cue's floor by the message that its estimate leaves, and drop what is below."""
-    estimate, drive, weight, column_norms = nodes
-    for cue in range(len(estimate)):
-        found, used, missing = findings[cue], 0, 0
-        size = math.sqrt(_squared_distance(drive[cue], estimate[cue]) / len(column_norms))
-        goal, tight, loose = levels(limits, floor[cue], size)
-        if limits.is_noisy:
-            level, found.limit = loose / (_SIGNIFICANT / 2) if second_level else goal, loose
-        else:
-            level, found.limit = (loose, loose) if second_level else (tight / 4, tight)
-        for node in range(len(column_norms)):
-            kept = _in_support(estimate[cue, node], column_norms[node], weight[cue, node], level)
-            error[cue, node] = estimate[cue, node] * kept
-            used += kept
-            missing += weight[cue, node] == 0
-        found.wrong, found.missing = used - missing, missing
-        found.has_second_level = has_second_level(limits, tight, loose)
-
-
-def _weigh(explained: Floats, target: Floats, floor: Floor, strict: bool, findings: Any) -> None:
-    for cue in range(len(target)):
-        found, energy = findings[cue], _squared_distance(explained[cue], target[cue])
-        spare = target.shape[1] - found.missing
-        found.left = math.sqrt(energy / max(spare - found.wrong, 1))
-        found.fits = found.left <= found.limit
-        # The nearer the floor is to the errors, the easier it is to reach by chance.
-        share = 0.5 if strict or found.limit > 1e-3 * floor[cue].misfit else 0.8
-        found.few = spare > 0 and found.wrong <= share * spare
-        found.ok = found.fits and found.few
-
-
-@routine
-def _squared_distance(a: Floats, b: Floats) -> float:
-    total = 0.0
-    for node in range(len(a)):
-        gap = a[node] - b[node]
-        total += gap * gap
-    return total
+    @cached_property
+    def unprotected(self) -> Ints:
+        """The entries at which an error leaves no mark on the constraints."""
+        return np.flatnonzero(~self.protected)

@@ -1,75 +1,156 @@
-"""Whole-number errors on a lattice graph can cancel in groups, which no test of rank reveals."""
+"""A search for another error that explains the cue with no more wrong entries.
+
+Where weights and errors are small whole numbers, several entries of an answer can cancel at once
+against one valid message. No test of rank shows that. The search is information-set decoding: it
+walks from basis to basis among the nearby columns, and tries the message that each other column
+forms with that basis.
+"""
 
 from __future__ import annotations
 
-import functools
-import math
+from typing import Any
 
 import numpy as np
 
-from ..graph.basis import Frame
-from ..inputs import Bools, Floats
+from ..engine.delivery.chance import uniform
+from ..engine.native.vectors import subtract_multiple
+from ..graph import Graph
+from ..inputs import Bools, Floats, Ints
+from ..jit import entry, routine
+from .cholesky import overlap_table
+from .uniqueness import MOST_TABLE
 
-# Past this many entries, a lattice's null vectors are too long to be met by chance.
-_LARGEST_RISKY = 512
-_CANDIDATES, _MOST_GROUPS = 128, 4000
-
-
-@functools.cache
-def l1_limit(n: int, m: int) -> float:
-    """Donoho and Tanner's limit: how many random errors basis pursuit corrects in a large graph."""
-    z = np.linspace(6, 1e-3, 2000)
-    density = np.exp(-z * z / 2) / math.sqrt(2 * math.pi)
-    tail = np.array([math.erfc(value / math.sqrt(2)) / 2 for value in z])
-    constraints = 2 * density / (z + 2 * (density - z * tail))
-    return m * float(np.interp(m / n, constraints, 1 - z * tail / density))
+_MOST_OUTSIDE, _MOST_NODES = 200, 900
+_ZERO = 1e-6
 
 
-def may_be_coincidence(frame: Frame, error: Floats, support: Bools, wrong: Bools) -> bool:
-    """Whether another error with no more non-zeros is at hand, or cannot be ruled out.
+def rival_size(graph: Graph, error: Floats, missing: Bools, protected: Bools) -> int:
+    """How many other entries could replace at least as many of the wrong ones; 0 if none do."""
+    support = (error != 0) | missing
+    for inside, outside in _neighbourhoods(graph, support, protected):
+        nodes = np.concatenate([inside, outside])
+        if len(inside) < 2 or len(outside) < 2 or len(nodes) > _MOST_NODES:
+            continue
+        norms = graph.column_norms[nodes]
+        if graph.n <= MOST_TABLE:
+            overlaps = graph.derived(overlap_table)[0].take(nodes, axis=0).take(nodes, axis=1)
+        else:
+            overlaps = graph.operator.overlaps(nodes)
+        values = np.where(missing[inside], np.nan, error[inside] * norms[: len(inside)])
+        scratch = np.empty(len(nodes), np.int64), np.empty(len(inside))
+        tableau = np.ascontiguousarray(overlaps / np.outer(norms, norms))
+        if size := entry(_search)(tableau, values, *scratch):
+            return int(size)
+    return 0
 
-    `support` is `wrong` and the missing entries.
+
+def _neighbourhoods(graph: Graph, support: Bools, protected: Bools) -> list[tuple[Ints, Ints]]:
+    """Entries in and outside the support among which a short valid message could lie."""
+    if graph.n <= MOST_TABLE:
+        table, diagonal, _ = graph.derived(overlap_table)
+        inside, outside = np.flatnonzero(support), np.flatnonzero(protected & ~support)
+        overlap = (1 / diagonal[inside] @ table[inside] ** 2)[outside] / diagonal[outside]
+        return [(inside, outside[np.argsort(-overlap)[:_MOST_OUTSIDE]])]
+    if graph.is_sparse:
+        groups = _enclosed_groups(graph, support, protected)
+    else:
+        # Each entry of a message on w entries weakens its column by about 1/w.
+        norms = graph.column_norms
+        weak = np.flatnonzero(protected & (norms < 0.99 * np.median(norms[:: 1 + graph.n // 999])))
+        groups = [weak[np.argsort(norms[weak])[:_MOST_OUTSIDE]]]
+    return [(nodes[support[nodes]], nodes[~support[nodes]]) for nodes in groups]
+
+
+def _enclosed_groups(graph: Graph, support: Bools, protected: Bools) -> list[Ints]:
+    """Connected sets of nodes with at most one constraint that the support does not touch."""
+    from scipy.sparse.csgraph import connected_components
+
+    joined = graph.derived(_joined)
+    untouched = joined[:, np.flatnonzero(support)].sum(axis=1) == 0
+    nodes = np.flatnonzero((untouched.astype(np.float32) @ joined <= 1) & protected)
+    while len(nodes):  # a node with a constraint to itself is in no valid message on this set
+        block = joined[:, nodes]
+        alone = (block.sum(axis=1) == 1).astype(np.float32) @ block > 0
+        if not alone.any():
+            labels = connected_components(block.T @ block, directed=False)[1]
+            return np.split(nodes[np.argsort(labels)], np.cumsum(np.bincount(labels))[:-1])
+        nodes = nodes[~alone]
+    return []
+
+
+def _joined(graph: Graph) -> Any:
+    return (graph.operator.to_scipy() != 0).astype(np.float32)
+
+
+def _search(tableau: Floats, values: Floats, basis: Ints, ratios: Floats) -> int:
+    """`tableau` starts as the Gram matrix of unit columns, of which the support's come first.
+
+    Elimination turns each column into its coordinates in the basis. `values` is NaN if missing.
     """
-    sizes = np.sort(np.abs(error[wrong]))
-    if not frame.is_dense or not np.any(np.diff(sizes) < 1e-4 * sizes[1:]):
-        return False  # without equal sizes, at most one entry cancels at a time
-    m, n = frame.graph.shape
-    missing = int(support.sum() - wrong.sum())
-    if n <= _LARGEST_RISKY and len(sizes) > max(2, 0.85 * l1_limit(n - missing, m - missing)):
-        return True
-    B = frame.graph.weights
-    basis, triangle = np.linalg.qr(B[:, support])
-    inside = basis.T @ B
-    nearness = np.where(support | ~frame.protected, -1, np.sum(inside**2, axis=0))
-    outside = np.argsort(-nearness)[: min(_CANDIDATES, int(np.sum(nearness >= 0)))]
-    probe = np.random.default_rng(0).standard_normal(m)
-    marks = probe @ B[:, outside] - probe @ basis @ inside[:, outside]
-    groups = _cancelling_groups(marks)
-    # Each group, with these changes on the support, leaves r as it is.
-    changes = np.linalg.solve(triangle, inside[:, outside] @ groups.T).T[:, wrong[support]]
-    with np.errstate(divide="ignore", invalid="ignore"):
-        amounts = np.sort(np.where(np.abs(changes) > 1e-6, error[wrong] / changes, np.nan), axis=1)
-    for added in (2, 3, 4):
-        rows = amounts[np.count_nonzero(groups, axis=1) == added]
-        if len(sizes) >= added:
-            low, high = rows[:, : len(sizes) - added + 1], rows[:, added - 1 :]
-            if np.any(high - low < 1e-4 * np.abs(high)):
-                return True
-    return False
+    inside, count, rank = len(values), len(tableau), 0
+    for column in range(count):
+        if tableau[column, column] > 1e-9:
+            _pivot(tableau, column, column, column)
+            basis[rank] = column
+            rank += 1
+        elif column < inside:
+            return 0  # the test of rank has the say on these
+        else:
+            tableau[column] = 0.0
+    if rank == count:
+        return 0
+    for row in range(rank):
+        for column in range(count):
+            tableau[row, column] = tableau[basis[row], column]
+    tableau = tableau[:rank]
+    for step in range(8 * (rank - inside) + 1):
+        row = inside + int(uniform(np.uint64(0), 2 * step) * (rank - inside))
+        if step:
+            first, chosen = int(uniform(np.uint64(0), 2 * step + 1) * (count - inside)), -1
+            for offset in range(count - inside):
+                column = inside + (first + offset) % (count - inside)
+                if column != basis[row] and 0.05 < abs(tableau[row, column]) < 20:
+                    chosen = column
+                    break
+            if chosen < 0:
+                continue
+            _pivot(tableau, row, chosen, inside)
+            basis[row] = chosen
+        for column in range(inside, count):
+            if step == 0 or abs(tableau[row, column]) > _ZERO:
+                size = _rival_in(tableau[:, column], values, ratios)
+                if size:
+                    return size
+    return 0
 
 
-def _cancelling_groups(marks: Floats) -> Floats:
-    """Rows of up to four +-1 that sum the marks to zero, found by matching sums of two."""
-    count = len(marks)
-    padded = np.append(marks, 0.0)
-    first, second = (np.tile(index, 2) for index in np.triu_indices(count + 1, 1))
-    signs = np.repeat([1.0, -1.0], len(first) // 2)
-    sums = padded[first] + signs * padded[second]
-    order = np.argsort(np.abs(sums))
-    matches = np.flatnonzero(np.diff(np.abs(sums[order])) < 1e-11)[:_MOST_GROUPS]
-    groups = np.zeros((len(matches), count + 1))
-    for side, pairs in ((1, order[matches]), (-1, order[matches + 1])):
-        flip = side * np.where(sums[pairs] < 0, -1, 1)
-        groups[np.arange(len(matches)), first[pairs]] += flip
-        groups[np.arange(len(matches)), second[pairs]] += flip * signs[pairs]
-    return groups[:, :count]
+@routine
+def _pivot(tableau: Floats, row: int, column: int, first: int) -> None:
+    """Columns before `first` are settled."""
+    pivot, scale = tableau[row, first:], 1 / tableau[row, column]
+    for index in range(len(pivot)):
+        pivot[index] *= scale
+    for other in range(len(tableau)):
+        if other != row and abs(tableau[other, column]) > 1e-13:
+            subtract_multiple(tableau[other, first:], pivot, tableau[other, column])
+
+
+@routine
+def _rival_in(coordinates: Any, values: Floats, ratios: Floats) -> int:
+    """The entries that this column's message adds, if a multiple of it cancels as many."""
+    added, count = 1, 0
+    for row in range(len(values), len(coordinates)):
+        added += abs(coordinates[row]) > _ZERO
+        if added > len(values):
+            return 0
+    for row in range(len(values)):
+        if abs(coordinates[row]) > _ZERO and values[row] == values[row]:
+            ratios[count] = values[row] / coordinates[row]
+            count += 1
+    for row in range(count - added + 1):
+        equal = 0
+        for other in range(row, count):
+            equal += abs(ratios[other] - ratios[row]) < 1e-4 * abs(ratios[row])
+        if equal >= added:
+            return added
+    return 0

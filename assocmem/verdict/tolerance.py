@@ -1,135 +1,154 @@
-"""The noise floor: how much of r may be left over when a cue is recalled."""
+"""Whether an answer meets the constraints to within the noise, with few enough changes."""
 
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..engine.state import dot
+from ..engine.stimulus import Stimulus
+from ..graph import Graph
 from ..inputs import Floats
 from ..jit import entry, helper, routine
-from ..precision import rounding, sample_of
+from ..noise import NoiseFloor, Tolerances, levels, may_be_rounded
 
-# Recall aims at this residual, relative to the smaller of the message and its errors.
-_TOLERANCE = 1e-9
-_ROUNDOFF = 2e-15
-# Noise below this share of a message's size is rounding, which grows with the message.
-ROUNDING_LEVEL = 1e-4
-# Errors swamp a message when their own rounding is above this share of it.
-SWAMPING = 1e-10
+# The first test that an answer failed.
+PASSED, MISFIT, TOO_MANY, CHANCE, UNPROTECTED, MAGNIFIED, OTHER_ENTRY, OTHER_GROUP = range(8)
 
+# An entry counts as wrong when its mark on r is this many times the noise floor.
+_SIGNIFICANT = 3.0
+_LOG_CHANCE = math.log(1e-5)
 
-@dataclass(frozen=True)
-class Noise:
-    """How far valid messages lie from the subspace, as an rms over entries."""
-
-    typical: float = 0.0
-    most: float = 0.0  # of any held-out example
-    signal: float = 0.0  # the size of a typical example, where known
-
-    @property
-    def is_rounding(self) -> bool:
-        return self.typical <= ROUNDING_LEVEL * self.signal
-
-
-class Limits(NamedTuple):
-    """What a memory adds to the floor of every cue."""
-
-    is_noisy: bool
-    typical: float
-    most: float
-    signal: float
-    leak: float
-    offset: float  # its rms
-
-    @classmethod
-    def of(cls, noise: Noise, leak: float, offset: float) -> Limits:
-        sizes = noise.typical, noise.most, noise.signal or 1.0, leak, offset
-        return cls(not noise.is_rounding, *map(float, sizes))
-
-
-# One record a cue. Sizes are an rms over the entries as the nodes hold them.
-Floor = NDArray[Any]
-_FLOOR = np.dtype(
+# One record a cue. Sizes are an rms.
+Findings = NDArray[Any]
+FINDINGS = np.dtype(
     [
-        ("misfit", float),  # the size of r
-        ("roundoff", float),
-        ("rounding", float),  # relative
-        ("size_guess", float),  # of the message
-        ("goal", float),  # of the `levels` before the message is known
-        ("near", float),  # their `loose` if a run may have to settle for it, or else 0
-        ("noise", float),  # what protocols are told
-        ("may_be_clean", bool),
-        ("may_be_swamped", bool),
+        ("failed", np.int64),
+        ("wrong", np.int64),  # how many entries of the error are above the noise floor
+        ("missing", np.int64),
+        ("most", np.int64),  # the most wrong entries that can be vouched for
+        ("limit", float),  # the noise floor
+        ("left", float),  # the residual, for each constraint that those entries leave free
+        ("size", float),  # of the message
+        ("trimmed", float),  # the largest entry of the estimate that was below the noise floor
+        ("most_gain", float),  # how far the changed entries may magnify what is left
+        ("least_distance", float),  # how near another column may come to their span
+        ("figure", float),  # what the failed test measured
+        ("entry", np.int64),  # and where
+        ("may_be_rounded", bool),
+        ("can_improve", bool),  # a smaller residual would loosen the two limits above
     ],
     align=True,
 )
 
 
-@helper
-def levels(limits: Limits, floor: Any, size: Any) -> tuple[Any, Any, Any]:
-    """Three sizes of the residual, for a message of this `size`:
+def weigh(
+    graph: Graph,
+    memory: Tolerances,
+    stimulus: Stimulus,
+    floor: NoiseFloor,
+    estimate: Floats,
+    as_rounded: bool,
+    share: float,
+) -> tuple[Floats, Findings]:
+    """The estimate less its entries below the noise floor, and how that fares.
 
-    goal    where a run may stop
-    tight   what may be left of a cue whose right entries are exact
-    loose   what may be left if the cue and B were rounded as their digits suggest
+    It may change at most this `share` of the constraints that missing entries leave over.
     """
-    goal = np.maximum(floor["roundoff"], _TOLERANCE * np.minimum(floor["misfit"], size))
-    if limits.is_noisy:
-        tight = np.maximum(10 * floor["roundoff"], 1.3 * limits.most)
-        goal = np.maximum(goal, limits.typical)
-    else:
-        tight = np.maximum(10 * goal, size * (2 * limits.most / limits.signal))
-    rounded = floor["rounding"] * (size + limits.offset) + 4 * limits.leak * size
-    return goal, tight, np.maximum(tight + rounded, 1.3 * limits.most)
+    error, findings = np.empty(estimate.shape), np.zeros(len(estimate), FINDINGS)
+    nodes = estimate, stimulus.drive, stimulus.known, graph.column_norms, error
+    entry(_trim)(memory, floor, as_rounded, nodes, findings)
+    entry(_test)(
+        memory, floor, share, graph.operator.forward(error), stimulus.target, nodes, findings
+    )
+    return error, findings
+
+
+@helper
+def is_significant(estimate: Any, column_norm: Any, known: Any, level: Any) -> Any:
+    """Whether an entry is missing, or wrong by clearly more than `level`."""
+    return (np.abs(estimate) * column_norm > _SIGNIFICANT * level) | (known == 0)
+
+
+def _trim(
+    memory: Tolerances, floor: NoiseFloor, as_rounded: bool, nodes: Any, findings: Any
+) -> None:
+    """Set each cue's noise floor by the message that it leaves, and drop what is below."""
+    estimates, drive, known, norms, error = nodes
+    for cue in range(len(estimates)):
+        found, estimate, used, missing, trimmed = findings[cue], estimates[cue], 0, 0, 0.0
+        found.size = math.sqrt(_squared_distance(drive[cue], estimate) / len(norms))
+        goal, tight, loose, _ = levels(memory, floor[cue], found.size)
+        if memory.is_noisy:
+            level, found.limit = loose / (_SIGNIFICANT / 2) if as_rounded else goal, loose
+        else:
+            level, found.limit = (loose, loose) if as_rounded else (tight / 4, tight)
+        for node in range(len(norms)):
+            kept = is_significant(estimate[node], norms[node], known[cue, node], level)
+            error[cue, node] = estimate[node] * kept
+            trimmed += (estimate[node] * (1 - kept)) ** 2
+            used += kept
+            missing += known[cue, node] == 0
+        found.wrong, found.missing, found.trimmed = used - missing, missing, math.sqrt(trimmed)
+        found.may_be_rounded = may_be_rounded(memory, tight, loose)
+
+
+def _test(
+    memory: Tolerances,
+    floor: NoiseFloor,
+    share: float,
+    explained: Floats,
+    target: Floats,
+    nodes: Any,
+    findings: Any,
+) -> None:
+    _, _, known, norms, error = nodes
+    m, n = target.shape[1], len(norms)
+    for cue in range(len(target)):
+        found, energy = findings[cue], _squared_distance(explained[cue], target[cue])
+        spare, roundoff = m - found.missing, floor[cue].roundoff
+        free = spare - found.wrong
+        found.left = math.sqrt(energy / max(free, 1))
+        found.most = int(share * spare) if spare > 0 else -1
+        found.figure = _log_chance(found, error[cue], known[cue], norms, m)
+        if not found.left <= found.limit:
+            found.failed = MISFIT
+        elif found.wrong > found.most:
+            found.failed = TOO_MANY
+        elif found.figure > _LOG_CHANCE:
+            found.failed = CHANCE
+        # An `ok` message is right to 3e-8 of its size, or to 10 times the noise in the data.
+        inherent, unconverged = levels(memory, floor[cue], found.size)[3], math.sqrt(energy / n)
+        accuracy = max(3e-8 * found.size, 1e4 * roundoff, 10 * inherent, 1e-300)
+        noise = max(roundoff, inherent / 3, 1e-306)
+        found.most_gain = accuracy / max(noise, unconverged)
+        found.least_distance = 0.6 * max(noise, unconverged / 100) / accuracy
+        found.can_improve = unconverged > max(3 * roundoff, inherent)
 
 
 @routine
-def has_second_level(limits: Limits, tight: Any, loose: Any) -> Any:
-    return (loose > 1.5 * tight) | limits.is_noisy
-
-
-def floor_of(limits: Limits, cues: Floats, drive: Floats, target: Floats) -> Floor:
-    """`cues` are read-only rows, `drive` is what their nodes send, and `target` what arrives."""
-    floor = np.empty(len(cues), _FLOOR)
-    entry(_survey)(limits, cues, drive, target, floor)
-    return floor
-
-
-def _survey(limits: Limits, cues: Floats, drive: Floats, target: Floats, floors: Any) -> None:
-    sample = sample_of(cues.shape[1])
-    for cue in range(len(cues)):
-        floor, some, size = floors[cue], cues[cue, sample], _size(drive[cue])
-        floor.misfit = _size(target[cue])
-        floor.roundoff = _ROUNDOFF * (size + limits.offset)
-        floor.rounding = rounding(some, 4)
-        # A low quantile, so that huge errors do not pass for a huge message.
-        floor.size_guess = size = min(size, 3 * _lower_quartile(drive[cue, sample], some))
-        goal, tight, loose = levels(limits, floor, size)
-        floor.goal = goal
-        floor.near = loose if has_second_level(limits, tight, loose) else 0.0
-        floor.noise = goal if limits.is_noisy else loose / 10 + floor.rounding * size / 4
-        floor.may_be_clean = floor.misfit <= 3 * tight and not limits.is_noisy
-        floor.may_be_swamped = floor.roundoff > SWAMPING * size
+def _log_chance(found: Any, error: Floats, known: Floats, norms: Floats, m: int) -> float:
+    """That some choice of as many entries would fit this well, were the true errors elsewhere."""
+    wrong, choices = found.wrong, len(norms) - found.missing
+    if wrong + found.missing == 0:
+        return -math.inf
+    # The harmonic mean, since the smallest changes are the likeliest to be chance.
+    inverse = 0.0
+    for node in range(len(norms)):
+        mark = abs(error[node]) * norms[node] * known[node]
+        inverse += 1 / mark if mark > 0 else 0.0
+    usual = wrong / inverse * math.sqrt(wrong / m) if wrong else 0.1 * found.size
+    ways = math.lgamma(choices + 1) - math.lgamma(wrong + 1) - math.lgamma(choices - wrong + 1)
+    nearness = min(0.1, max(found.limit, 1e-300) / max(usual, 1e-290))
+    return float(ways + (m - found.missing - wrong) * math.log(nearness))
 
 
 @routine
-def _size(values: Floats) -> float:
-    return math.sqrt(dot(values, values, len(values)) / len(values))
-
-
-@routine
-def _lower_quartile(values: Floats, given: Floats) -> float:
-    """Of the values' sizes, where those that were not `given` count as infinite."""
-    low = math.inf
-    for index in range(len(values)):
-        size, below = abs(values[index]), 0
-        if size < low and given[index] == given[index]:
-            for other in range(len(values)):
-                below += (abs(values[other]) <= size) & (given[other] == given[other])
-            low = size if below > len(values) // 4 else low
-    return low
+def _squared_distance(a: Floats, b: Floats) -> float:
+    total = 0.0
+    for node in range(len(a)):
+        gap = a[node] - b[node]
+        total += gap * gap
+    return total

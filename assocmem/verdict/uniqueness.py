@@ -1,103 +1,128 @@
-"""Could other entries explain the cue as well? These tests are the observer's, off the graph."""
+"""How firmly the constraints fix an answer. These tests are an observer's, off the graph.
+
+Let C be the columns of B at the entries that an answer changes or fills, and G = C'C. Noise in r
+reaches entry j of the answer magnified by the `gain` sqrt(inverse(G)[j, j]), which is infinite if
+the columns are dependent. Another column at a small `distance` from their span could take the
+place of one of them. Both show in a least-squares fit of C to random values of r: in its
+coefficients, and in what the other columns see of its residual.
+"""
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ..graph.basis import Frame
-from ..inputs import Bools, Floats
+from ..engine.native.threads import in_parallel, thread_count
+from ..graph import Graph
+from ..inputs import Bools, Floats, Ints, reciprocal
+from . import cholesky
 
-_DENSE_LIMIT = 4e6
-
-
-def is_unique(frame: Frame, support: Bools) -> bool:
-    """Whether the columns of `support` are independent, and no other column lies in their span."""
-    if np.any(support & ~frame.protected):
-        return False
-    if not support.any():
-        return True
-    tolerance = max(1e-7, 30 * frame.leak)
-    if frame.sparse is None:
-        return _spans_no_other(frame.graph.weights, support, frame.protected, tolerance)
-    B, joined = frame.sparse.weights, frame.sparse.adjacency
-    untouched = joined[:, np.flatnonzero(support)].sum(axis=1) == 0
-    enclosed = (untouched.astype(np.float32) @ joined == 0) & frame.protected
-    core = _peel(joined, np.flatnonzero(enclosed))
-    if not support[core].any():
-        return True
-    block = B[:, core]
-    block = block.tocsr()[np.unique(block.indices)]
-    if block.shape[0] * block.shape[1] <= _DENSE_LIMIT:
-        return _spans_no_other(block.toarray(), support[core], frame.protected[core], tolerance)
-    return _spans_no_other_sparse(block.tocsc(), support[core], tolerance)
+# One record a cue. The distance is relative to that column's norm.
+Firmness = NDArray[Any]
+_FIRMNESS = np.dtype(
+    [
+        ("gain", float),
+        ("gain_entry", np.int64),
+        ("distance", float),
+        ("distance_entry", np.int64),
+        ("may_have_rival", bool),  # the columns that overlap C most are not independent of it
+    ],
+    align=True,
+)
+# Up to these sizes B'B is kept as a table, and G is factored.
+MOST_TABLE, _MOST_FACTORED = 3000, 700
+_MOST_PROBES, _MOST_STEPS = 8, 1500
 
 
-def sparsest_equivalent(frame: Frame, error: Floats, missing: Bools) -> Floats:
-    """Where the columns in use are dependent, a solver ends between equally good answers.
+def firmness(
+    graph: Graph, supports: Bools, protected: Bools, least_distance: Floats, leak: float
+) -> Firmness:
+    """For each row of `supports`. Only distances below `least_distance` need to be accurate."""
+    found, left = np.zeros(len(supports), _FIRMNESS), np.arange(len(supports))
+    if (axes := graph.operator.null_space()) is not None:
+        most = graph.derived(_most_leverage)
+        left = left[[not _bound(axes, most, supports[cue], found[cue]) for cue in left]]
+        if not len(left):
+            return found
+    sizes = np.add.reduce(supports, axis=1, dtype=np.int64)
+    if graph.n <= MOST_TABLE and sizes.max() <= _MOST_FACTORED:
+        cholesky.measure(graph, supports, left, sizes, protected, leak, found)
+        return found
+    for cue in left:
+        _iterate(graph, np.flatnonzero(supports[cue]), protected, least_distance[cue], found[cue])
+    return found
 
-    This slides along each dependence to the end at which the most entries vanish.
+
+def _most_leverage(graph: Graph) -> float:
+    return float(1 - graph.column_norms.min() ** 2)
+
+
+def _bound(axes: Floats, most_leverage: float, support: Bools, found: Any) -> bool:
+    """Try to prove that every message keeps a tenth of its energy outside the support.
+
+    That is to hold even without its four largest entries there. The test is in the rank's space.
     """
-    from scipy.linalg import qr, solve_triangular
-
-    used = np.flatnonzero((error != 0) & ~missing)
-    if not frame.is_dense or missing.any() or not 1 < len(used) <= frame.graph.m:
-        return error
-    triangle, order = qr(frame.graph.weights[:, used], mode="r", pivoting=True)
-    rank = int(np.sum(np.abs(triangle.diagonal()) > 1e-9))
-    in_terms_of_others = solve_triangular(triangle[:rank, :rank], triangle[:rank, rank:])
-    error = error.copy()
-    for extra, factors in zip(order[rank:], in_terms_of_others.T, strict=True):
-        involved = np.abs(factors) > 1e-9
-        entries, null = (
-            used[np.append(order[:rank][involved], extra)],
-            np.append(factors[involved], -1),
-        )
-        ends = error[entries] / null
-        together = np.isclose(ends[:, None], ends, rtol=1e-6, atol=0)
-        end = int(together.sum(axis=1).argmax())
-        if together[end].sum() > max(1, np.sum(ends == 0)):
-            error[entries] = np.where(together[end], 0, error[entries] - ends[end] * null)
-    return error
+    inside = axes.compress(support, axis=0)
+    outside = -(inside.T @ inside)
+    outside.flat[:: len(outside) + 1] += 0.9 - 4 * most_leverage
+    try:
+        np.linalg.cholesky(outside)
+    except np.linalg.LinAlgError:
+        return False
+    found["gain"], found["distance"] = 10**0.5, 0.75**0.5
+    return True
 
 
-def _peel(joined: Any, columns: Any) -> Any:
-    """Drop columns that have a row to themselves, again and again: they are in no dependence."""
-    while len(columns):
-        block = joined[:, columns]
-        alone = (block.sum(axis=1) == 1).astype(np.float32) @ block > 0
-        if not alone.any():
+def _iterate(
+    graph: Graph, support: Ints, protected: Bools, least_distance: float, found: Any
+) -> None:
+    """By conjugate gradients, for a graph of any size."""
+    found["gain"], found["distance"], found["may_have_rival"] = 0.0, 1.0, len(support) > 1
+    if not len(support):
+        return
+    B, units = graph.operator, reciprocal(graph.column_norms)
+    normal, unit = B.normal(support), units[support]
+
+    def solve(right: Floats) -> Floats:
+        return unit * _conjugate_gradients(lambda x: unit * normal(unit * x[None])[0], unit * right)
+
+    def probe(seed: int) -> Floats:
+        rng = np.random.default_rng(seed)
+        if seed == 0:  # a right side that has no solution unless the columns are independent
+            return np.sqrt(np.abs(solve(rng.standard_normal(len(support)) / unit)) * unit / 3)
+        noise, fitted = rng.standard_normal((1, graph.m)), np.zeros((1, graph.n))
+        fitted[0, support] = solve(B.adjoint(noise)[0, support])
+        return np.asarray(np.abs(B.adjoint(noise - B.forward(fitted))[0]) * units)
+
+    threads = thread_count(None) if graph.n > 50_000 else 1
+    gains, distances = in_parallel(probe, range(2), threads)
+    gains = np.nan_to_num(gains, nan=np.inf, posinf=np.inf)
+    found["gain"], found["gain_entry"] = gains.max(), support[gains.argmax()]
+    distances[support] = distances[~protected] = 1.0
+    # One probe can miss a column by chance, but only a near column is missed by all.
+    for seed in range(2, _MOST_PROBES + 1):
+        if not distances.min() < least_distance or np.isinf(gains.max()):
             break
-        columns = columns[~alone]
-    return columns
+        distances = np.maximum(distances, probe(seed))
+    found["distance"], found["distance_entry"] = np.nan_to_num(distances.min()), distances.argmin()
 
 
-def _spans_no_other(B: Floats, support: Bools, protected: Bools, tolerance: float) -> bool:
-    if support.sum() > len(B):
-        return False
-    norms = np.sqrt(np.einsum("ij,ij->j", B, B))
-    basis, triangle = np.linalg.qr(B[:, support] / norms[support])
-    if np.abs(triangle.diagonal()).min() < tolerance:
-        return False
-    probes = np.random.default_rng(0).standard_normal((3, len(B)))
-    outside = np.abs((probes - probes @ basis @ basis.T) @ B).max(axis=0)
-    return bool(np.all((outside > tolerance * norms) | support | ~protected))
-
-
-def _spans_no_other_sparse(B: Any, support: Bools, tolerance: float) -> bool:
-    from scipy.sparse.linalg import lsmr
-
-    B = B * (1 / np.sqrt(B.power(2).sum(axis=0)))
-    inside = B.tocsc()[:, np.flatnonzero(support)]
-    rng = np.random.default_rng(0)
-
-    def solve(target: Floats) -> Any:
-        return lsmr(inside, target, atol=1e-13, btol=1e-13, conlim=1e12, maxiter=3000)[0]
-
-    known = rng.standard_normal(inside.shape[1])
-    if np.abs(solve(inside @ known) - known).max() > 1e-4:
-        return False
-    probes = rng.standard_normal((2, B.shape[0]))
-    outside = np.abs([(probe - inside @ solve(probe)) @ B for probe in probes]).max(axis=0)
-    return bool(np.all((outside > tolerance) | support))
+def _conjugate_gradients(product: Callable[[Floats], Floats], right: Floats) -> Floats:
+    """For a matrix with a unit diagonal. NaN where it fails worst, if it is as good as singular."""
+    solution, residual, direction = np.zeros(len(right)), right.copy(), right.copy()
+    energy = residual @ residual
+    for _ in range(_MOST_STEPS):
+        if energy < 1e-10:
+            return solution
+        response = product(direction)
+        curvature = direction @ response
+        if not curvature > 1e-13 * (direction @ direction):
+            break
+        solution += energy / curvature * direction
+        residual -= energy / curvature * response
+        energy, before = residual @ residual, energy
+        direction = residual + energy / before * direction
+    return np.where(np.abs(direction) == np.abs(direction).max(), np.nan, 0.0)

@@ -32,7 +32,7 @@ def graph(source: Any, round: int | None = None, ax: Axes | None = None) -> Axes
         Diagram(ax, story, spread_rows(len(rounds), 200)).show(Moment(row))
         return ax
     B = source.graph if hasattr(source, "recall") else Graph.of(source)
-    block = B.weights[:_MOST_NODES, :_MOST_NODES]
+    block = B.operator.block(*(np.arange(min(count, _MOST_NODES)) for count in B.shape))
     labels, names = [], []
     layers = zip(
         ("constraint", "message"), (B.constraint_labels, B.message_labels), B.shape, strict=True
@@ -43,7 +43,7 @@ def graph(source: Any, round: int | None = None, ax: Axes | None = None) -> Axes
             f"{layer} node"
             + (f" (first {_MOST_NODES:,} of {count:,})" if count > _MOST_NODES else "")
         )
-    Layers(ax, block.toarray() if B.is_sparse else block, labels, names)
+    Layers(ax, block, labels, names)
     return ax
 
 

@@ -70,7 +70,8 @@ class Story:
         self.is_window = max(map(len, self.shown)) > _HUGE
         if self.is_window:
             self.shown[1] = self.shown[1][:_WINDOW]
-            touched = (trace.graph.weights[:, self.nodes(1)] != 0).sum(axis=1)[trace.constraints]
+            in_window = np.isin(np.arange(trace.graph.n), self.nodes(1)).astype(float)
+            touched = trace.graph.operator.pattern().forward(in_window[None])[0, trace.constraints]
             self.shown[0] = np.sort(np.argsort(-touched, kind="stable")[:_WINDOW])
         self.is_small = max(map(len, self.shown)) <= SMALL
         self.entries = np.arange(_WINDOW if self.is_window and size > _HUGE else size)
@@ -101,9 +102,7 @@ class Story:
     @cached_property
     def weights(self) -> Floats:
         """The dense block of B between the nodes shown."""
-        graph = self.trace.graph
-        block = graph.weights[:, self.nodes(1)][self.nodes(0)]
-        return np.asarray(block.toarray() if graph.is_sparse else block)
+        return self.trace.graph.operator.block(self.nodes(0), self.nodes(1))
 
     @property
     def has_potential(self) -> bool:
@@ -136,7 +135,7 @@ class Story:
         """On faulty hardware the nodes' own values may be stale or rounded to nothing."""
         trace = self.trace
         if trace.hardware and trace.has_all_nodes:
-            return trace.graph.weights @ trace["estimate"][row] - trace.target
+            return trace.graph.operator.forward(trace["estimate"][row, None])[0] - trace.target
         return trace["residual"][row]
 
     @cached_property

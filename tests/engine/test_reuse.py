@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 
 import assocmem as am
-from assocmem.engine.carry import carry
 
 
 def same(a, b):
@@ -30,16 +29,6 @@ def test_callers_in_threads_get_what_they_would_alone(paper):
     with ThreadPoolExecutor(4) as pool:
         together = pool.map(lambda cue: paper.memory.recall(cue, threads=3), paper.cues)
         assert all(map(same, alone, together))
-
-
-@pytest.mark.parametrize("threads", [1, 2, 5])
-@pytest.mark.parametrize("cues", [1, 4, 40])
-def test_carrying_is_a_matrix_product(threads, cues):
-    rng = np.random.default_rng(0)
-    graph = am.Graph(rng.standard_normal((403, 999)))
-    for share in (1, 0.1, 0):
-        values = rng.standard_normal((cues, 999)) * (rng.random((cues, 999)) < share)
-        assert np.allclose(carry(graph, values, threads), values @ graph.weights.T, atol=1e-11)
 
 
 @pytest.mark.parametrize("hardware", [None, am.Hardware(drop=0.1)])

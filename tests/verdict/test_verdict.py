@@ -3,7 +3,7 @@ import pytest
 
 import assocmem as am
 from assocmem import datasets
-from assocmem.verdict.rivals import l1_limit
+from sims._theory import l1_limit
 from sims._verdicts import count_verdicts, graphs
 
 

@@ -1,7 +1,14 @@
 """What the round loop asks of a delivery, and the parts that all deliveries have in common.
 
-A delivery is a NamedTuple of arrays, with a `block` (how many message nodes to handle at a
-time) and a method for each function below. Compiled code picks the method by the tuple's class.
+A delivery carries what nodes send along the edges. It is a NamedTuple with these fields, and with
+a method for each function below whose default does not suit it:
+
+    blocks              for each layer: how many nodes to handle at a time, and the multiple of
+                        nodes at which the layer may be cut between threads
+    shares_constraints  whether threads share the constraint layer too
+    arriving            (cues, parts, padded m): each thread's share of the constraints' inboxes
+
+Compiled code picks the method by the tuple's class.
 """
 
 from __future__ import annotations
@@ -15,10 +22,18 @@ from numba.extending import overload
 from ...inputs import Ints
 from ...jit import INLINED, F, routine
 from ..native.intrinsics import trailing_zeros
-from ..state import ENERGY, INBOX, Layer, Network, add, clear, copy, dot, run_kernel
+from ..native.vectors import add, clear, copy, dot
+from ..state import ENERGY, INBOX, PADDING, Layer, Network, aligned_zeros, padded, run_kernel
 
-# A block of this many nodes is laid out as one piece, and never cut between threads.
-UNCUT_BLOCK = 32768
+Blocks = tuple[tuple[int, int], tuple[int, int]]
+
+
+def usual_fields(net: Network, block: int, grain: int = PADDING) -> tuple[Blocks, bool, Any]:
+    """The three fields, for a delivery that does its sums by blocks of message nodes."""
+    m = net.constraints.size
+    arriving = aligned_zeros((len(net.shared), net.parts, padded(m)))
+    # For fewer constraint nodes, handing some to another thread costs more than it saves.
+    return ((2048, PADDING), (block, grain)), m >= 8192, arriving
 
 
 def _dispatched(default: F) -> F:
@@ -36,60 +51,62 @@ def _dispatched(default: F) -> F:
 
 
 @routine
-def sum_parts(inbox: Any, parts: Any, start: int, stop: int) -> None:
-    copy(inbox[start:stop], parts[0, start:stop])
+def sum_parts(total: Any, parts: Any, start: int, stop: int) -> None:
+    copy(total[start:stop], parts[0, start:stop])
     for part in range(1, len(parts)):
-        add(inbox[start:stop], parts[part, start:stop])
+        add(total[start:stop], parts[part, start:stop])
 
 
 @routine
-def list_senders(sent: Any, start: int, stop: int, nodes: Ints) -> Any:
-    """List and count the nodes that speak. A branch for each node would be mispredicted."""
+def list_nonzero(values: Any, start: int, stop: int, nodes: Ints) -> Any:
+    """List and count the nodes with a non-zero. A branch for each node would be mispredicted."""
     count = np.uint64(0)
     for first in range(start, stop, 64):
-        values, speaking = sent[first : min(first + 64, stop)], np.int64(0)
-        for bit in range(len(values)):
-            speaking |= np.int64(values[bit] != 0) << bit
-        while speaking:
-            nodes[count] = first + trailing_zeros(speaking)
-            speaking &= speaking - 1
+        some, found = values[first : min(first + 64, stop)], np.int64(0)
+        for bit in range(len(some)):
+            found |= np.int64(some[bit] != 0) << bit
+        while found:
+            nodes[count] = first + trailing_zeros(found)
+            found &= found - 1
             count += np.uint64(1)
     return np.int64(count)
 
 
 @_dispatched
-def collect(self: Any, net: Network, lane: int, start: int, stop: int, t: int) -> None:
-    """Fill the inboxes of constraint nodes with what was scattered in the round before."""
-    sum_parts(net.constraints.rows[lane, INBOX], net.arriving[lane], start, stop)
+def prepare(self: Any, side: int, cue: int, part: int, t: int) -> None:
+    """Get one thread ready for its part of the constraint (`side` 0) or the message layer."""
+    if side:
+        clear(self.arriving[cue, part])
+
+
+@_dispatched
+def collect(self: Any, net: Network, cues: Ints, part: int, start: int, stop: int, t: int) -> None:
+    """Fill the inboxes of a block of constraint nodes, from what was scattered last round."""
+    for cue in cues:
+        sum_parts(net.constraints.rows[cue, INBOX], self.arriving[cue], start, stop)
 
 
 @_dispatched
 def fire(
-    self: Any, net: Network, layer: Layer, side: int, lane: int, part: int, span: Any, t: int
+    self: Any, net: Network, layer: Layer, side: int, cue: int, part: int, span: Any, t: int
 ) -> None:
-    """Run a span of constraint (`side` 0) or message nodes, and tell the observer the residual."""
-    run_kernel(layer, net.shared, lane, part, span[0], span[1], t)
+    """Run a span of nodes, and tell the stopping rule the residual."""
+    run_kernel(net, layer, cue, part, span, t)
     if side == 0:
-        residuals = layer.rows[lane, net.residual_row, span[0] : span[1]]
-        net.tally[lane, part, ENERGY] += dot(residuals, residuals, len(residuals))
+        residuals = layer.rows[cue, net.residual_row, span[0] : span[1]]
+        net.tally[cue, part, ENERGY] += dot(residuals, residuals, len(residuals))
 
 
 @_dispatched
-def post(self: Any, net: Network, lane: int, start: int, stop: int) -> None:
-    """Take up what a span of constraint nodes sent."""
+def post(self: Any, net: Network, cues: Ints, part: int, start: int, stop: int, t: int) -> None:
+    """Take up what a block of constraint nodes sent."""
 
 
 @_dispatched
-def prepare(self: Any, net: Network, lane: int, part: int, t: int) -> None:
-    """Get one thread ready to gather and scatter."""
-    clear(net.arriving[lane, part])
-
-
-@_dispatched
-def gather(self: Any, net: Network, lanes: Ints, part: int, start: int, stop: int, t: int) -> None:
+def gather(self: Any, net: Network, cues: Ints, part: int, start: int, stop: int, t: int) -> None:
     """Fill the inboxes of a block of message nodes."""
 
 
 @_dispatched
-def scatter(self: Any, net: Network, lanes: Ints, part: int, start: int, stop: int, t: int) -> None:
+def scatter(self: Any, net: Network, cues: Ints, part: int, start: int, stop: int, t: int) -> None:
     """Carry what a block of message nodes sent to the constraint nodes."""

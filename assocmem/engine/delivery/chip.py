@@ -9,7 +9,8 @@ from ...graph import Graph
 from ...hardware import Hardware
 from ...inputs import Floats, frozen, require_room, rms
 from ...protocols.base import Protocol
-from ..state import STATE
+from ..state import STATE, Network
+from .base import usual_fields
 from .faulty import Faulty, levels_of, to_level
 
 
@@ -55,7 +56,7 @@ class Chip:
         rounding = np.sum((self.forward.data - graph.edges.weight) ** 2) / graph.m
         return np.asarray(np.sqrt(variance * graph.row_rms**2 + rounding * rms(drive) ** 2))
 
-    def carry_cue(
+    def deliver_cue(
         self, drive: Floats, keys: NDArray[np.uint64], full_scale: Floats
     ) -> tuple[Floats, Floats]:
         """Round 0: what arrives at the constraint nodes, and the saturations of each cue.
@@ -74,29 +75,29 @@ class Chip:
         return arrived, saturated
 
     def wire(
-        self, protocol: Protocol, keys: NDArray[np.uint64], full_scale: Floats, parts: int
+        self, protocol: Protocol, keys: NDArray[np.uint64], full_scale: Floats, net: Network
     ) -> Faulty:
-        hardware, graph, lanes = self.hardware, self.graph, len(keys)
+        hardware, graph, cues = self.hardware, self.graph, len(keys)
         held = graph.edge_count if hardware.drop and hardware.lost == "last" else 0
         depth = hardware.delay + 2
         require_room(
             "the messages in flight",
-            8 * lanes * (2 * held + depth * sum(graph.shape)),
+            8 * cues * (2 * held + depth * sum(graph.shape)),
             "simulate fewer cues at a time, or a shorter delay",
         )
         levels = levels_of(hardware.message_bits)
         spike = protocol.sends[1] if protocol.spikes else None
         states = max(len(protocol.constraint_state), len(protocol.message_state))
         return Faulty(
+            *usual_fields(net, 256),
             graph.edges._replace(weight=frozen(self.forward.data)),
             self.backward.data,
-            256,
             keys,
             (self.dead[0], self.dead[1]),
             self.noise_gain,
-            (np.zeros((lanes, depth, graph.m)), np.zeros((lanes, depth, graph.n))),
-            np.zeros((2, lanes, held)),
-            np.zeros((lanes, parts, STATE + states + 8)),
+            (np.zeros((cues, depth, graph.m)), np.zeros((cues, depth, graph.n))),
+            np.zeros((2, cues, held)),
+            np.zeros((cues, net.parts, STATE + states + 8)),
             full_scale,
             (levels, 0.0 if protocol.spikes else levels),
             levels_of(hardware.state_bits),

@@ -8,26 +8,29 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...graph import Edges
+from ...graph.sparse import Edges
 from ...inputs import Bools, Floats, Ints
 from ...jit import helper, routine
 from ..state import ENERGY, INBOX, LOST, SATURATED, SENT, STATE, Layer, Network, run_kernel
+from .base import Blocks
 from .chance import mix, normal, uniform
 
 _DROP, _UPDATE, _NODE_NOISE, _EDGE_NOISE = range(4)
 
 
 class Faulty(NamedTuple):
+    blocks: Blocks
+    shares_constraints: bool
+    arriving: Floats
     edges: Edges  # with the forward weights
     backward: Floats  # (edges,)
-    block: int
-    keys: NDArray[np.uint64]  # (lanes,)
+    keys: NDArray[np.uint64]  # (cues,)
     dead: tuple[Bools, Bools]
     noise_gain: tuple[Floats, Floats]  # the standard deviation of edge noise in each inbox
-    history: tuple[Floats, Floats]  # (lanes, delay + 2, nodes): what was sent, by round
-    held: Floats  # (2, lanes, edges), or no edges if a lost message counts as zero
-    kept: Floats  # (lanes, parts, rows): scratch
-    full_scale: Floats  # (lanes, 2)
+    history: tuple[Floats, Floats]  # (cues, delay + 2, nodes): what was sent, by round
+    held: Floats  # (2, cues, edges), or no edges if a lost message counts as zero
+    kept: Floats  # (cues, parts, rows): scratch
+    full_scale: Floats  # (cues, 2)
     message_levels: tuple[float, float]  # 2^(bits - 1), or 0 for no rounding
     state_levels: float
     exact_row: int  # the message state that holds a spike, which needs no rounding
@@ -37,25 +40,25 @@ class Faulty(NamedTuple):
     delay: int
 
     def fire(
-        self, net: Network, layer: Layer, side: int, lane: int, part: int, span: Any, t: int
+        self, net: Network, layer: Layer, side: int, cue: int, part: int, span: Any, t: int
     ) -> None:
-        rows, kept, tally = layer.rows[lane], self.kept[lane, part], net.tally[lane, part]
-        history = self.history[side][lane, t % (self.delay + 2)]
-        before = self.history[side][lane, (t - 1) % (self.delay + 2)]
-        scale = self.full_scale[lane, side]
+        rows, kept, tally = layer.rows[cue], self.kept[cue, part], net.tally[cue, part]
+        history = self.history[side][cue, t % (self.delay + 2)]
+        before = self.history[side][cue, (t - 1) % (self.delay + 2)]
+        scale = self.full_scale[cue, side]
         for node in range(span[0], span[1]):
             if self.dead[side][node]:
                 continue
             if self.noise_gain[side][node]:
-                noise = normal(_stream(self, lane, _EDGE_NOISE, side, t), node)
+                noise = normal(_stream(self, cue, _EDGE_NOISE, side, t), node)
                 rows[INBOX, node] += self.noise_gain[side][node] * noise
             for row in range(STATE, STATE + layer.states):
                 kept[row] = rows[row, node]
             # An idle node runs too, since the pool hears from every live node in every round.
-            run_kernel(layer, net.shared, lane, part, node, node + 1, t)
-            if side == 0:  # the observer is not fooled by a stale or a rounded residual
+            run_kernel(net, layer, cue, part, (node, node + 1), t)
+            if side == 0:  # the stopping rule is not fooled by a stale or a rounded residual
                 tally[ENERGY] += rows[net.residual_row, node] ** 2
-            if uniform(_stream(self, lane, _UPDATE, side, t), node) >= self.update:
+            if uniform(_stream(self, cue, _UPDATE, side, t), node) >= self.update:
                 for row in range(STATE, STATE + layer.states):
                     rows[row, node] = kept[row]
                 rows[SENT, node] = history[node] = before[node]  # it repeats what it last sent
@@ -65,42 +68,42 @@ class Faulty(NamedTuple):
                     rows[row, node] = _rounded(rows[row, node], scale, self.state_levels, tally)
             sent = rows[SENT, node]
             if self.node_noise:
-                sent += self.node_noise * normal(_stream(self, lane, _NODE_NOISE, side, t), node)
+                sent += self.node_noise * normal(_stream(self, cue, _NODE_NOISE, side, t), node)
             sent = _rounded(sent, scale, self.message_levels[side], tally)
             rows[SENT, node] = history[node] = sent
 
-    def gather(self, net: Network, lanes: Ints, part: int, start: int, stop: int, t: int) -> None:
+    def gather(self, net: Network, cues: Ints, part: int, start: int, stop: int, t: int) -> None:
         first_edge, constraint, _ = self.edges
-        for lane in lanes:
-            sent = self.history[0][lane, (t - self.delay) % (self.delay + 2)]
-            stream, held, losses = _stream(self, lane, _DROP, 0, t), self.held[0, lane], 0
+        for cue in cues:
+            sent = self.history[0][cue, (t - self.delay) % (self.delay + 2)]
+            stream, held, losses = _stream(self, cue, _DROP, 0, t), self.held[0, cue], 0
             for node in range(start, stop):
                 total = 0.0
                 for edge in range(np.uint64(first_edge[node]), np.uint64(first_edge[node + 1])):
                     value, lost = _cross(sent[constraint[edge]], edge, self.drop, stream, held)
                     total += self.backward[edge] * value
                     losses += lost
-                net.messages.rows[lane, INBOX, node] = total
-            net.tally[lane, part, LOST] += losses
+                net.messages.rows[cue, INBOX, node] = total
+            net.tally[cue, part, LOST] += losses
 
-    def scatter(self, net: Network, lanes: Ints, part: int, start: int, stop: int, t: int) -> None:
+    def scatter(self, net: Network, cues: Ints, part: int, start: int, stop: int, t: int) -> None:
         first_edge, constraint, weight = self.edges
-        for lane in lanes:
-            sent = self.history[1][lane, (t - self.delay) % (self.delay + 2)]
-            stream, held, losses = _stream(self, lane, _DROP, 1, t), self.held[1, lane], 0
-            arriving = net.arriving[lane, part]
+        for cue in cues:
+            sent = self.history[1][cue, (t - self.delay) % (self.delay + 2)]
+            stream, held, losses = _stream(self, cue, _DROP, 1, t), self.held[1, cue], 0
+            arriving = self.arriving[cue, part]
             for node in range(start, stop):
                 if sent[node] != 0 or len(held):
                     for edge in range(np.uint64(first_edge[node]), np.uint64(first_edge[node + 1])):
                         value, lost = _cross(sent[node], edge, self.drop, stream, held)
                         arriving[constraint[edge]] += weight[edge] * value
                         losses += lost
-            net.tally[lane, part, LOST] += losses
+            net.tally[cue, part, LOST] += losses
 
 
 @routine
-def _stream(faulty: Faulty, lane: int, fault: int, side: int, t: int) -> Any:
-    return mix(faulty.keys[lane], 8 * t + 2 * fault + side)
+def _stream(faulty: Faulty, cue: int, fault: int, side: int, t: int) -> Any:
+    return mix(faulty.keys[cue], 8 * t + 2 * fault + side)
 
 
 @routine

@@ -14,14 +14,14 @@ intrinsic: Callable[[Callable[..., Any]], Any] = _intrinsic
 
 @intrinsic
 def call(typing: Any, address: Any, arguments: Any) -> Any:
-    """Call the C function at `address` with a tuple of integers and addresses."""
+    """The integer that the C function at `address` gives for a tuple of integers and addresses."""
 
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         values = [builder.extract_value(args[1], i) for i in range(len(arguments))]
-        kind = ir.FunctionType(ir.VoidType(), [value.type for value in values])
-        builder.call(builder.inttoptr(args[0], kind.as_pointer()), values)
+        kind = ir.FunctionType(ir.IntType(64), [value.type for value in values])
+        return builder.call(builder.inttoptr(args[0], kind.as_pointer()), values)
 
-    return types.void(address, arguments), emit
+    return types.int64(address, arguments), emit
 
 
 @intrinsic

@@ -5,7 +5,9 @@ numba's own parallel layers abort when entered from two Python threads or after 
 
 from __future__ import annotations
 
+import functools
 import os
+import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
@@ -13,7 +15,7 @@ from contextlib import contextmanager
 from typing import Any, TypeVar
 
 import numba
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from ...inputs import whole
 
@@ -53,13 +55,19 @@ def thread_count(threads: int | None) -> int:
     return int(threads or min(numba.config.NUMBA_NUM_THREADS, MOST_THREADS))
 
 
+@functools.cache
+def _blas(with_scipy: bool) -> Any:
+    """Finding the libraries takes a millisecond. scipy brings one of its own."""
+    return ThreadpoolController().select(user_api="blas")
+
+
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
     """Hold BLAS to one thread while ours are busy. The last thread to leave restores it."""
     global _blas_limit
     with _blas_lock:
         if not _blas_users:
-            _blas_limit = threadpool_limits(1, user_api="blas")
+            _blas_limit = _blas("scipy.linalg" in sys.modules).limit(limits=1)
         _blas_users.append(None)
     try:
         yield

@@ -16,6 +16,8 @@ from numba.core import cgutils
 from .intrinsics import intrinsic
 
 _VECTOR_BITS = 512 if binding.get_host_cpu_features().get("avx512f") else 256
+# The cues of a tile of four nodes. It just fits AVX2's 16 registers, or AVX-512's 32.
+TILE_CUES = 3 * _VECTOR_BITS // 256
 _FAST = ("reassoc", "contract", "nsz")
 _INDEX = ir.IntType(32)
 
@@ -47,7 +49,12 @@ class _Emitter:
         )
 
     def indices(self, argument: int, count: int) -> list[Any]:
-        return [self.builder.load(self.cell(argument, i)) for i in range(count)]
+        """A short list repeats its last item, which only writes the same sums twice."""
+        builder = self.builder
+        last = builder.sub(builder.extract_value(self.array(argument).shape, 0), cgutils.intp_t(1))
+        places = (cgutils.intp_t(i) for i in range(count))
+        clamped = (builder.select(builder.icmp_signed("<", i, last), i, last) for i in places)
+        return [builder.load(self.cell(argument, i)) for i in clamped]
 
     def along_edges(self) -> Any:
         length = self.builder.extract_value(self.array(0).shape, 1)
@@ -77,60 +84,63 @@ class _Emitter:
         return self.builder.extract_element(vector, _INDEX(0))
 
 
-def gather_tile(node_count: int, lane_count: int) -> Any:
-    """inbox[lane, node] = weights[node] . sent[lane], for the listed nodes and lanes."""
+def gather_tile(node_count: int, cue_count: int, add: bool = False) -> Any:
+    """inbox[cue, node] = weights[node] . sent[cue], for the listed nodes and cues; or +=."""
 
-    def typer(typing: Any, weights: Any, nodes: Any, sent: Any, lanes: Any, inbox: Any) -> Any:
+    def typer(typing: Any, weights: Any, nodes: Any, sent: Any, cues: Any, inbox: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
             tile = _Emitter(context, builder, signature, args)
-            receivers, listed = tile.indices(1, node_count), tile.indices(3, lane_count)
+            receivers, listed = tile.indices(1, node_count), tile.indices(3, cue_count)
             rows = [tile.cell(0, node, 0) for node in receivers]
-            sources = [tile.cell(2, lane, 0) for lane in listed]
-            pairs = list(product(range(node_count), range(lane_count)))
+            sources = [tile.cell(2, cue, 0) for cue in listed]
+            pairs = list(product(range(node_count), range(cue_count)))
             sums = {pair: cgutils.alloca_once_value(builder, tile.vector(None)) for pair in pairs}
             with tile.along_edges() as loop:
                 values = [tile.load(source, loop.index) for source in sources]
                 for node, row in enumerate(rows):
                     weight = tile.load(row, loop.index)
-                    for lane, value in enumerate(values):
-                        total = sums[node, lane]
+                    for cue, value in enumerate(values):
+                        total = sums[node, cue]
                         builder.store(tile.multiply_add(weight, value, builder.load(total)), total)
-            for node, lane in pairs:
-                total = tile.sum(builder.load(sums[node, lane]))
-                total = context.cast(builder, total, tile.dtype, types.float64)
-                builder.store(total, tile.cell(4, listed[lane], receivers[node]))
+            cells = [tile.cell(4, listed[cue], receivers[node]) for node, cue in pairs]
+            totals = [tile.sum(builder.load(sums[pair])) for pair in pairs]
+            totals = [context.cast(builder, total, tile.dtype, types.float64) for total in totals]
+            if add:
+                totals = list(map(builder.fadd, totals, map(builder.load, cells)))
+            for total, cell in zip(totals, cells, strict=True):
+                builder.store(total, cell)
 
-        return types.void(weights, nodes, sent, lanes, inbox), emit
+        return types.void(weights, nodes, sent, cues, inbox), emit
 
     return intrinsic(typer)
 
 
-def scatter_tile(node_count: int, lane_count: int) -> Any:
-    """arriving[lane] += sum of sent[lane, node] * weights[node], for listed nodes and lanes."""
+def scatter_tile(node_count: int, cue_count: int) -> Any:
+    """arriving[cue] += sum of sent[cue, node] * weights[node], for listed nodes and cues."""
 
-    def typer(typing: Any, weights: Any, nodes: Any, sent: Any, lanes: Any, arriving: Any) -> Any:
+    def typer(typing: Any, weights: Any, nodes: Any, sent: Any, cues: Any, arriving: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
             tile = _Emitter(context, builder, signature, args)
-            senders, listed = tile.indices(1, node_count), tile.indices(3, lane_count)
+            senders, listed = tile.indices(1, node_count), tile.indices(3, cue_count)
             rows = [tile.cell(0, node, 0) for node in senders]
-            targets = [tile.cell(4, lane, 0) for lane in listed]
+            targets = [tile.cell(4, cue, 0) for cue in listed]
 
-            def sent_by(node: Any, lane: Any) -> Any:
-                value = builder.load(tile.cell(2, lane, node))
+            def sent_by(node: Any, cue: Any) -> Any:
+                value = builder.load(tile.cell(2, cue, node))
                 return tile.splat(context.cast(builder, value, types.float64, tile.dtype))
 
-            values = [[sent_by(node, lane) for lane in listed] for node in senders]
+            values = [[sent_by(node, cue) for cue in listed] for node in senders]
             with tile.along_edges() as loop:
                 sums = [tile.load(target, loop.index) for target in targets]
-                for row, by_lane in zip(rows, values, strict=True):
+                for row, by_cue in zip(rows, values, strict=True):
                     weight = tile.load(row, loop.index)
                     sums = [
                         tile.multiply_add(weight, value, total)
-                        for value, total in zip(by_lane, sums, strict=True)
+                        for value, total in zip(by_cue, sums, strict=True)
                     ]
                 for target, total in zip(targets, sums, strict=True):
                     builder.store(total, tile.vector_at(target, loop.index), align=4)
 
-        return types.void(weights, nodes, sent, lanes, arriving), emit
+        return types.void(weights, nodes, sent, cues, arriving), emit
 
     return intrinsic(typer)

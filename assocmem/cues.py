@@ -7,9 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..errors import InputError
-from ..graph import Graph
-from ..inputs import Floats, real_array
+from .errors import InputError
+from .inputs import Floats, real_array
 
 
 def names_of(values: Any) -> list[Any] | None:
@@ -73,15 +72,3 @@ def as_cues(cues: Any, size: int, labels: Sequence[Any] | None) -> tuple[Floats,
     order = column_order(names_of(cues), labels)
     rows = values.reshape(-1, size)
     return rows if order is None else rows.take(order, axis=1), Given(values.ndim == 1, order)
-
-
-def in_chunks(count: int, graph: Graph, threads: int) -> list[slice]:
-    """Cut a batch into pieces that stay in cache, and that keep every thread busy."""
-    nodes = graph.m + graph.n
-    if count < 6 * threads and nodes < 50_000:
-        return [slice(None)]
-    largest = max(1, 100_000 // nodes) if graph.is_sparse else max(24, 200_000 // nodes)
-    pieces = -(-count // (largest * threads)) * threads
-    size = -(-count // pieces)
-    size += 0 if graph.is_sparse else -size % 3  # whole tiles of three cues
-    return [slice(at, at + size) for at in range(0, count, size)]

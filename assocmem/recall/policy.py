@@ -1,0 +1,116 @@
+"""Which protocols recall tries under hard constraints, in what order, and for how long."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from ..engine.stopping import Stopping
+from ..graph import Graph
+from ..graph.basis import Basis
+from ..inputs import Floats, rms
+from ..noise import NoiseFloor
+from ..protocols.base import Protocol
+from ..protocols.bregman import Bregman
+from ..protocols.fista import FISTA
+from ..protocols.gated import Gated
+from ..protocols.mixture import MixtureVAMP
+from ..protocols.vamp import VAMP
+
+_LONG = 10_000
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """One protocol's try at the cues that are not yet recalled."""
+
+    protocol: Protocol
+    graph: Graph
+    stopping: Callable[[NoiseFloor], Stopping]
+    convex: bool = False  # its estimate is worth keeping even when it does not fit
+    as_named: bool = False  # the user chose it: sums are exact, and no refit follows
+    balanced: bool = True  # whether message nodes hold entries in the units of the basis
+
+
+def named(
+    protocol: Protocol, graph: Graph, basis: Basis, noisy: bool, rounds: int | None
+) -> Attempt:
+    """On the user's own graph. With no refit, the last estimate must itself be accurate."""
+    norms = graph.column_norms if basis.scale is None else graph.column_norms * basis.scale
+    gain, limit = float(rms(norms)) * (graph.n / graph.m) ** 0.5, rounds or _LONG
+
+    def stopping(floor: NoiseFloor) -> Stopping:
+        if noisy and protocol.anneals:  # the residual passes the noise floor on its way down
+            return Stopping(limit, patience=protocol.patience, progress=1e-4)
+        # On a badly conditioned graph, a small residual can leave the answer far off.
+        precise = np.maximum(floor["goal"] / (10 * basis.condition), floor["roundoff"])
+        goal = floor["goal"] if noisy else precise
+        return Stopping(limit, gain * goal, gain * floor["near"] / 2, protocol.patience)
+
+    return Attempt(protocol, graph, stopping, convex=True, as_named=True, balanced=False)
+
+
+def default(
+    basis: Basis, plain: Callable[[], Basis], noisy: bool, alphabet: Sequence[float] | None
+) -> Sequence[Callable[[], Attempt]]:
+    """Fast protocols first and a convex one last. `plain` makes the basis without balancing."""
+    graph, norms = basis.graph, basis.graph.column_norms
+    mixture = MixtureVAMP(alphabet=alphabet)
+    order = [VAMP(), mixture] if alphabet is None else [mixture, VAMP()]
+    passing = [partial(_to_goal, p, graph, 600, noisy) for p in order * graph.is_orthonormal]
+    if noisy:
+        even = norms.min() > 0.7 * norms.max()  # or VAMP runs wild
+        return [partial(_lasso, graph), *passing[: int(even)]]
+    gated = [partial(_to_goal, Gated(), basis.sparse, 600, noisy)] if basis.sparse else []
+    pursuits = [(0.25, 300 if graph.is_orthonormal else 1000), (0.25, _LONG)]
+    if graph.is_orthonormal and _is_uneven(graph):  # then the best threshold depends on the cue
+        rounds = int(np.clip(1e8 / graph.edge_count, 2000, 30_000))
+        pursuits[1:1] = [(3.0, rounds), (0.01, rounds)]
+    attempts: list[Callable[[], Attempt]] = [*gated, *passing]
+    attempts += [partial(_pursuit, graph, *settings) for settings in pursuits]
+    if basis.scale is not None:  # balancing changes the l1 norm, and so basis pursuit's answer
+        attempts.append(lambda: _pursuit(plain().graph, 0.25, _LONG, balanced=False))
+    return attempts
+
+
+def _to_goal(protocol: Protocol, graph: Graph, rounds: int, noisy: bool) -> Attempt:
+    def stopping(floor: NoiseFloor) -> Stopping:
+        goal = floor["goal"] / 10 if noisy else floor["goal"]
+        return Stopping(rounds, goal, floor["near"], protocol.patience, progress=0.01)
+
+    return Attempt(protocol, graph, stopping)
+
+
+def _pursuit(graph: Graph, threshold: float, rounds: int, balanced: bool = True) -> Attempt:
+    def stopping(floor: NoiseFloor) -> Stopping:
+        goal = np.maximum(floor["goal"], 1e-6 * floor["misfit"] * (rounds < _LONG))
+        return Stopping(rounds, goal, floor["near"], progress=0.01)  # a refit does the rest
+
+    return Attempt(Bregman(threshold=threshold), graph, stopping, convex=True, balanced=balanced)
+
+
+def _lasso(graph: Graph) -> Attempt:
+    # With more constraints the estimate settles sooner, so the penalty can fall faster.
+    decay = 1 - 0.32 * (graph.m / graph.n) ** 1.5 if graph.is_orthonormal else 0.93
+
+    def stopping(floor: NoiseFloor) -> Stopping:
+        """The rounds that the penalty takes to fall to the noise floor, and then to settle."""
+        falling: Floats = np.log(np.maximum(2 * floor["misfit"] / floor["goal"], 1)) / -np.log(
+            decay
+        )
+        return Stopping(np.minimum(falling + 4 / (1 - decay), 2000).astype(np.int64))
+
+    return Attempt(FISTA(decay=decay), graph, stopping, convex=True)
+
+
+def _is_uneven(graph: Graph) -> bool:
+    """Whether some columns are much weaker than others, or neighbours are much alike."""
+    norms = graph.column_norms
+    # Random signs on the constraints show how each column overlaps the next.
+    signs = np.random.default_rng(0).choice([-1.0, 1.0], (2 + 20_000 // graph.n, graph.m))
+    seen = graph.operator.adjoint(signs) / np.maximum(norms, 1e-300)
+    alike = abs(np.mean(seen[:, 1:] * seen[:, :-1]))
+    return bool(norms.min() < 0.4 * norms.max() or alike > 0.3)
