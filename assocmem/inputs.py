@@ -126,3 +126,8 @@ def rms(values: Floats) -> Floats:
 def reciprocal(values: Any) -> Floats:
     """1 / values, and 0 for a node with no edges."""
     return np.asarray(np.divide(1.0, values, out=np.zeros(np.shape(values)), where=values > 0))
+
+
+def own_generator(stream: int = 0) -> np.random.Generator:
+    """Fixed random numbers for probes. A plain seed may be the one that made the user's data."""
+    return np.random.default_rng([0x9E3779B9, stream])

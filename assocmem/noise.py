@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from .engine.delivery.choice import deliver
 from .engine.native.vectors import dot
 from .engine.stimulus import Stimulus
 from .graph import Graph
@@ -107,7 +108,7 @@ def present(
     """Round 0. `scaled` has the cues as the message nodes hold them."""
     drive, known = np.empty(cues.shape), np.empty(cues.shape)
     entry(_silence_missing)(frozen(scaled), drive, known)
-    target, floor = graph.operator.forward(drive), np.empty(len(cues), _NOISE_FLOOR)
+    target, floor = deliver(graph, drive), np.empty(len(cues), _NOISE_FLOOR)
     scratch = np.empty(SAMPLE, np.int64), np.empty(SAMPLE)
     entry(_survey)(memory, frozen(cues), drive, target, floor, *scratch)
     return Stimulus(target, known, floor["noise"], drive), floor

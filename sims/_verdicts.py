@@ -1,36 +1,56 @@
 """Counting true and false `ok`s."""
 
+from collections import Counter
+
 import numpy as np
 
-import assocmem as am
 from assocmem import datasets
 
+from ._families import FAMILIES, Family
 
-def graphs(small: bool = False) -> dict[str, am.Graph]:
-    found = {}
-    for n in (64,) if small else (64, 128, 256):
-        for model in ("gaussian", "dct", "hadamard"):
-            found[f"{model}, n={n}"] = am.Graph(datasets.subspace(n, n // 2, model, n).constraints)
-    for weights in ("gaussian", "signs", "ones"):
-        found[f"sparse {weights}, n=96"] = datasets.regular_graph(96, 48, 3, weights, seed=0)
-    return found
+DAMAGE = ("scattered", "burst", "gap", "missing")
 
 
-def count_verdicts(graph: am.Graph, errors: str, cues: int, seed: int) -> dict[str, int]:
-    """The cues have from no wrong entries to as many as there are constraints."""
-    rng = np.random.default_rng(seed)
-    ks = np.linspace(0, graph.m, cues).round().astype(int)
-    messages = datasets.graph_messages(graph, cues, rng)
-    result = am.Memory(graph).recall(
-        messages + [datasets.errors(graph.n, k, errors, seed=rng) for k in ks]
-    )
-    right = np.abs(result.message - messages).max(axis=1) < 1e-5
-    denser = np.count_nonzero(result.error, axis=1) > ks
-    kinds = {
-        "cues": ks >= 0,
-        "right": right,
-        "ok": result.ok,
-        "ok but an equally sparse rival": result.ok & ~right & ~denser,
-        "false ok": result.ok & ~right & denser,
-    }
-    return {name: int(cases.sum()) for name, cases in kinds.items()}
+def damaged(kind: str, k: int, n: int, spare: int, rng) -> np.ndarray:
+    """An error with k wrong entries; a "gap" or "missing" one has NaN in others."""
+    values = rng.choice([*datasets.ERRORS, "discrete", "equal", "signs"])
+    model = values if values in datasets.ERRORS else "discrete"
+    error = datasets.errors(n, k, model, burst=kind == "burst", seed=rng)
+    error = {"equal": 2.0 * (error != 0), "signs": np.sign(error)}.get(values, error)
+    if kind in ("gap", "missing"):
+        lost = datasets.errors(n, rng.integers(1, spare + 1), burst=kind == "gap", seed=rng)
+        error[lost != 0] = np.nan
+    return error
+
+
+def trials(family: Family, kind: str, cues: int, rng):
+    """The errors and the answers, in the family's units. Most cues have few wrong entries."""
+    n, spare = family.memory.size, family.memory.size - family.memory.rank
+    most = spare if kind in ("scattered", "burst") else spare // 3 + 1
+    counts = np.rint(most * rng.random(cues) ** 2.5).astype(int)
+    errors = np.array([damaged(kind, k, n, spare, rng) for k in counts])
+    messages = family.messages(cues)
+    result = family.memory.recall(family.rounded(messages + errors * family.units))
+    return errors, np.abs(result.message - messages) / family.units, result
+
+
+def count_verdicts(name: str, n: int, cues: int, seed: int) -> Counter:
+    """A tie is an `ok` answer that is wrong, but changes no more entries than were wrong."""
+    rng, counts = np.random.default_rng([seed, n]), Counter()
+    family = FAMILIES[name][1](n, rng)
+    for kind in DAMAGE:
+        errors, off, result = trials(family, kind, cues // len(DAMAGE), rng)
+        right = off.max(axis=1) < family.accuracy
+        wrong, changed = (
+            np.count_nonzero(np.nan_to_num(e), axis=1) for e in (errors, result.error)
+        )
+        kinds = {
+            "cues": wrong >= 0,
+            "right": right,
+            "ok": result.ok,
+            "right and ok": right & result.ok,
+            "ties": result.ok & ~right & (changed <= wrong),
+            "false ok": result.ok & ~right & (changed > wrong),
+        }
+        counts.update({name: int(cases.sum()) for name, cases in kinds.items()})
+    return counts

@@ -17,9 +17,6 @@ class Dense(Operator):
         self.shape = B.shape[0], B.shape[1]
 
     def forward(self, values: Floats) -> Floats:
-        if 4 * np.count_nonzero(values) < self.shape[1]:  # a sparse error needs few of the weights
-            used = np.flatnonzero(values.any(axis=0))
-            return values[:, used] @ self._table[used]
         return values @ self._table
 
     def adjoint(self, values: Floats) -> Floats:

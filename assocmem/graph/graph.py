@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import InputError
-from ..inputs import Floats, Ints, frozen, rms
+from ..inputs import Floats, Ints, frozen, own_generator, rms
 from .operator import Operator
 from .sparse import Edges
 from .storage import operator_of, unpack_operator
@@ -156,7 +156,7 @@ class Graph:
             return unit**2 * float(np.linalg.eigvalsh(gram(np.eye(side)))[-1])
         from scipy.sparse.linalg import LinearOperator, eigsh
 
-        start = np.random.default_rng(0).standard_normal(side)
+        start = own_generator().standard_normal(side)
         product = LinearOperator((side, side), gram, dtype=float)
         top = eigsh(product, k=1, v0=start, tol=1e-2, ncv=16, return_eigenvectors=False)
         return 1.01 * unit**2 * float(top[0])

@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from ..inputs import Floats, Ints, require_room
+from ..inputs import Floats, Ints, own_generator, require_room
 
 # Work on a whole matrix goes by slices of about this many weights.
 _SLICE = 4_000_000
@@ -123,7 +123,7 @@ class Operator(ABC):
     @cached_property
     def is_orthonormal(self) -> bool:
         """Whether B B' = I, tested on one fixed random vector."""
-        probe = np.random.default_rng(0).standard_normal((1, self.shape[0]))
+        probe = own_generator().standard_normal((1, self.shape[0]))
         return bool(np.abs(self.forward(self.adjoint(probe)) - probe).max() < 1e-11)
 
     def scaled(self, rows: Floats, columns: Floats) -> Operator:
@@ -141,7 +141,7 @@ class Operator(ABC):
 
 def _estimated_norms(product: Callable[[Floats], Floats], length: int) -> Floats:
     """From random signs. The spread that sampling alone explains is taken out again."""
-    rng = np.random.default_rng(0)
+    rng = own_generator()
     draws = (product(rng.choice([-1.0, 1.0], (1, length)))[0] ** 2 for _ in range(_NORM_PROBES))
     found: Floats = sum(draws, np.zeros(1)) / _NORM_PROBES
     usual = found.mean()

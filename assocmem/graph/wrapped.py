@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError
-from ..inputs import Floats, require_room
+from ..inputs import Floats, own_generator, require_room
 from .operator import Operator
 
 
@@ -29,7 +29,7 @@ class Wrapped(Operator):
 
     def _dot_test(self) -> None:
         """z . B x = B' z . x, or no protocol would converge."""
-        rng = np.random.default_rng(0)
+        rng = own_generator()
         z, x = (rng.standard_normal((1, size)) for size in self.shape)
         there = self.forward(x)
         try:

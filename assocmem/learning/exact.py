@@ -11,7 +11,7 @@ from ..inputs import Floats, rms
 from ..memory.constraints import ONLY_THE_EXAMPLES, Memory
 from ..noise import Noise
 from ..precision import rounding_of
-from .subspace import Centred, candidates, complement, decompose, orthonormalised
+from .subspace import Centred, candidates, complement, decompose, random_rows
 
 _EPS = float(np.finfo(float).eps)
 # Entries whose spreads differ by over this factor are taken to be in different units.
@@ -57,8 +57,7 @@ def fit_exact(rows: Floats, rank: int | None, rng: np.random.Generator) -> Memor
         return None
     axes = fit.axes
     if rank is not None and rank > len(axes):  # which constraints to give up is a free choice
-        extra = orthonormalised(rng.standard_normal((rank - len(axes), len(mean))), against=axes)
-        axes = np.vstack([axes, extra])
+        axes = np.vstack([axes, random_rows(rank - len(axes), axes, rng)])
     graph = complement(axes, rng)
     return Memory(graph, offset=fit.offset, scale=fit.scale, noise=fit.noise, spectrum=fit.spectrum)
 

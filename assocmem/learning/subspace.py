@@ -130,4 +130,10 @@ def complement(axes: Floats, rng: np.random.Generator) -> Graph:
         "check that examples are rows, or pass a sparse B to Memory",
     )
     # A random basis has no large weights, and spreads the noise evenly.
-    return Graph(orthonormalised(rng.standard_normal((n - rank, n)), against=axes))
+    return Graph(random_rows(n - rank, axes, rng))
+
+
+def random_rows(count: int, against: Floats, rng: np.random.Generator) -> Floats:
+    """Orthonormal, and orthogonal to the orthonormal rows of `against`."""
+    # A stream of its own, since this seed may also have made the examples.
+    return orthonormalised(rng.spawn(1)[0].standard_normal((count, against.shape[1])), against)

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..engine import stopping
+from ..engine.delivery.choice import deliver
 from ..engine.stimulus import Stimulus
 from ..engine.stopping import Stopping
 from ..inputs import Bools, Floats, Ints, rms
@@ -163,7 +164,7 @@ class _Search:
             drive, units = stimulus.drive, self.judge.basis.scale
             drive = drive if attempt.balanced or units is None else drive * units
             noise = stimulus.noise * graph.row_rms
-            stimulus = Stimulus(graph.operator.forward(drive), stimulus.known, noise, drive)
+            stimulus = Stimulus(deliver(graph, drive), stimulus.known, noise, drive)
         scale = memory.balanced_scale if attempt.balanced else memory.scale
         source = Source(self._of(self.cues, cues), memory.offset, scale)
         places = self._of(self.places, cues)

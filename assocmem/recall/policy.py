@@ -11,7 +11,7 @@ import numpy as np
 from ..engine.stopping import Stopping
 from ..graph import Graph
 from ..graph.basis import Basis
-from ..inputs import Floats, rms
+from ..inputs import Floats, own_generator, rms
 from ..noise import NoiseFloor
 from ..protocols.base import Protocol
 from ..protocols.bregman import Bregman
@@ -110,7 +110,7 @@ def _is_uneven(graph: Graph) -> bool:
     """Whether some columns are much weaker than others, or neighbours are much alike."""
     norms = graph.column_norms
     # Random signs on the constraints show how each column overlaps the next.
-    signs = np.random.default_rng(0).choice([-1.0, 1.0], (2 + 20_000 // graph.n, graph.m))
+    signs = own_generator().choice([-1.0, 1.0], (2 + 20_000 // graph.n, graph.m))
     seen = graph.operator.adjoint(signs) / np.maximum(norms, 1e-300)
     alike = abs(np.mean(seen[:, 1:] * seen[:, :-1]))
     return bool(norms.min() < 0.4 * norms.max() or alike > 0.3)

@@ -11,7 +11,7 @@ from ..engine.native.tiles import TILE_CUES, scatter_tile
 from ..engine.native.vectors import clear, copy, dot
 from ..engine.state import aligned_zeros, padded, padded_messages
 from ..graph import Graph
-from ..inputs import Bools, Floats, Ints
+from ..inputs import Bools, Floats, Ints, own_generator
 from ..jit import entry, routine
 
 # With six, an estimate is four times too small once in a thousand, and far too large never.
@@ -25,7 +25,7 @@ def overlap_table(graph: Graph) -> tuple[Floats, Floats, Floats]:
     n, size = graph.n, padded_messages(graph.n)
     table, seen = aligned_zeros((size, size)), aligned_zeros((_PROBES, size))
     table[:n, :n] = graph.operator.overlaps(np.arange(n))
-    seen[:, :n] = graph.operator.adjoint(np.random.default_rng(0).normal(size=(_PROBES, graph.m)))
+    seen[:, :n] = graph.operator.adjoint(own_generator().normal(size=(_PROBES, graph.m)))
     return table, table.diagonal()[:n].copy(), seen
 
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..engine.delivery.choice import deliver
 from ..engine.stimulus import Stimulus
 from ..graph import Graph
 from ..inputs import Floats
@@ -60,9 +61,7 @@ def weigh(
     error, findings = np.empty(estimate.shape), np.zeros(len(estimate), FINDINGS)
     nodes = estimate, stimulus.drive, stimulus.known, graph.column_norms, error
     entry(_trim)(memory, floor, as_rounded, nodes, findings)
-    entry(_test)(
-        memory, floor, share, graph.operator.forward(error), stimulus.target, nodes, findings
-    )
+    entry(_test)(memory, floor, share, deliver(graph, error), stimulus.target, nodes, findings)
     return error, findings
 
 

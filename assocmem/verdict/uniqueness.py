@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from ..engine.native.threads import in_parallel, thread_count
 from ..graph import Graph
-from ..inputs import Bools, Floats, Ints, reciprocal
+from ..inputs import Bools, Floats, Ints, own_generator, reciprocal
 from . import cholesky
 
 # One record a cue. The distance is relative to that column's norm.
@@ -90,7 +90,7 @@ def _iterate(
         return unit * _conjugate_gradients(lambda x: unit * normal(unit * x[None])[0], unit * right)
 
     def probe(seed: int) -> Floats:
-        rng = np.random.default_rng(seed)
+        rng = own_generator(seed)
         if seed == 0:  # a right side that has no solution unless the columns are independent
             return np.sqrt(np.abs(solve(rng.standard_normal(len(support)) / unit)) * unit / 3)
         noise, fitted = rng.standard_normal((1, graph.m)), np.zeros((1, graph.n))

@@ -60,7 +60,7 @@ TRACE = DATA / "trace-1.npz"
         (lambda path: path.write_bytes(TRACE.read_bytes()[:-99]), "cut short"),
         (lambda path: np.savez(path, x=[1]), "not saved by assocmem"),
         (lambda path: np.savez(path, assocmem=np.array([{}])), "pickled objects"),
-        (lambda path: rewritten(TRACE, path, {"version": 2}), "version 2.*upgrade"),
+        (lambda path: rewritten(TRACE, path, {"version": 3}), "version 3.*upgrade"),
         (lambda path: rewritten(TRACE, path, messages=np.arange(20) + 1), "out of range"),
         (lambda path: rewritten(TRACE, path, cue=np.zeros(3)), "do not agree"),
         (

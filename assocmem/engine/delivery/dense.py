@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from ...graph import Graph
 from ...inputs import Floats, Ints
-from ...jit import routine
+from ...jit import entry, routine
 from ..native.tiles import TILE_CUES, gather_tile, scatter_tile
 from ..state import INBOX, SENT, Network, aligned_zeros, is_skipping, padded, padded_messages
 from .base import Blocks, list_nonzero, usual_fields
@@ -106,12 +106,32 @@ def weight_table(graph: Graph, dtype: Any = np.float64) -> NDArray[Any]:
     return table
 
 
+def forward(graph: Graph, values: Floats) -> Floats:
+    weights = graph.derived(weight_table)
+    rows = np.zeros((len(values), SENT + 1, len(weights)))
+    rows[:, SENT, : graph.n] = values
+    arriving = aligned_zeros((len(values), weights.shape[1]))
+    nodes = np.empty(_block_size(weights) + 8, np.int64)
+    entry(_scatter_all)(weights, rows, arriving, np.arange(len(values)), nodes)
+    return arriving[:, : graph.m].copy()
+
+
+def _scatter_all(weights: Floats, rows: Floats, arriving: Floats, cues: Ints, nodes: Ints) -> None:
+    block = len(nodes) - 8
+    for start in range(0, len(weights), block):
+        scatter_block(weights, rows, arriving, cues, start, min(start + block, len(weights)), nodes)
+
+
+def _block_size(weights: Floats) -> int:
+    return int(max(8, min(512, BLOCK_BYTES // weights.strides[0] // 8 * 8)))
+
+
 def work(graph: Graph) -> int:
     return graph.m * graph.n
 
 
 def wire(graph: Graph, net: Network, blocks_at_once: int = 1) -> DenseDelivery:
     weights = graph.derived(weight_table)
-    block = blocks_at_once * max(8, min(512, BLOCK_BYTES // weights.strides[0] // 8 * 8))
+    block = blocks_at_once * _block_size(weights)
     nodes = np.empty((len(net.shared), net.parts, min(block, len(weights)) + 8), np.int64)
     return DenseDelivery(*usual_fields(net, block), weights, nodes)

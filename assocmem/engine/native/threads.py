@@ -32,8 +32,6 @@ class _Current(threading.local):
 _current = _Current()
 _pool: ThreadPoolExecutor
 _blas_lock = threading.Lock()
-_blas_users: list[None] = []
-_blas_limit: Any
 
 
 def _new_pool() -> None:
@@ -63,19 +61,16 @@ def _blas(with_scipy: bool) -> Any:
 
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
-    """Hold BLAS to one thread while ours are busy. The last thread to leave restores it."""
-    global _blas_limit
-    with _blas_lock:
-        if not _blas_users:
-            _blas_limit = _blas("scipy.linalg" in sys.modules).limit(limits=1)
-        _blas_users.append(None)
-    try:
+    """Hold BLAS to one thread while ours are busy, unless another caller does so already."""
+    # threadpoolctl lets only the thread that set a limit lift it.
+    if not _blas_lock.acquire(blocking=False):
         yield
+        return
+    try:
+        with _blas("scipy.linalg" in sys.modules).limit(limits=1):
+            yield
     finally:
-        with _blas_lock:
-            _blas_users.pop()
-            if not _blas_users:
-                _blas_limit.restore_original_limits()
+        _blas_lock.release()
 
 
 def in_background(function: Callable[..., R], *arguments: Any) -> Future[R]:
