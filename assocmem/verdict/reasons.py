@@ -60,6 +60,6 @@ def reason_for(found: Any, m: int, labels: Sequence[Any] | None, advice: str) ->
             f"{figure:.1g} from their span; a constraint that tells them apart would help."
         )
     return (
-        f"Changing {figure:.0f} other entries in place of at least as many of the {changes} "
-        "explains the cue as well; a constraint that tells them apart would help."
+        f"Changes at {figure:.0f} other entries would cancel several of the {changes} at once, so "
+        "the answer may not be the sparsest; a constraint that tells them apart would help."
     )

@@ -25,7 +25,7 @@ _ZERO = 1e-6
 
 
 def rival_size(graph: Graph, error: Floats, missing: Bools, protected: Bools) -> int:
-    """How many other entries could replace at least as many of the wrong ones; 0 if none do."""
+    """How many other entries could stand in for some of the wrong ones; 0 if none were found."""
     support = (error != 0) | missing
     for inside, outside in _neighbourhoods(graph, support, protected):
         nodes = np.concatenate([inside, outside])
@@ -50,7 +50,11 @@ def _neighbourhoods(graph: Graph, support: Bools, protected: Bools) -> list[tupl
         table, diagonal, _ = graph.derived(overlap_table)
         inside, outside = np.flatnonzero(support), np.flatnonzero(protected & ~support)
         overlap = (1 / diagonal[inside] @ table[inside] ** 2)[outside] / diagonal[outside]
-        return [(inside, outside[np.argsort(-overlap)[:_MOST_OUTSIDE]])]
+        # Errors come in bursts, and a burst can cover most of even a long message.
+        window = np.bartlett(min(graph.n, 65))
+        crowding = np.convolve(support, window / window.sum(), "same")[outside]
+        order = np.lexsort((-overlap, -crowding * (crowding > 0.4)))
+        return [(inside, outside[order[:_MOST_OUTSIDE]])]
     if graph.is_sparse:
         groups = _enclosed_groups(graph, support, protected)
     else:
@@ -137,7 +141,10 @@ def _pivot(tableau: Floats, row: int, column: int, first: int) -> None:
 
 @routine
 def _rival_in(coordinates: Any, values: Floats, ratios: Floats) -> int:
-    """The entries that this column's message adds, if a multiple of it cancels as many."""
+    """The entries that this column's message adds, if a multiple of it cancels as many.
+
+    One that lies mostly on the answer counts if it cancels two: sums of such may cancel the rest.
+    """
     added, count = 1, 0
     for row in range(len(values), len(coordinates)):
         added += abs(coordinates[row]) > _ZERO
@@ -147,10 +154,11 @@ def _rival_in(coordinates: Any, values: Floats, ratios: Floats) -> int:
         if abs(coordinates[row]) > _ZERO and values[row] == values[row]:
             ratios[count] = values[row] / coordinates[row]
             count += 1
-    for row in range(count - added + 1):
+    needed = 2 if count >= 2 * added else added
+    for row in range(count - needed + 1):
         equal = 0
         for other in range(row, count):
             equal += abs(ratios[other] - ratios[row]) < 1e-4 * abs(ratios[row])
-        if equal >= added:
+        if equal >= needed:
             return added
     return 0

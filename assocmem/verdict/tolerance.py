@@ -20,6 +20,7 @@ PASSED, MISFIT, TOO_MANY, CHANCE, UNPROTECTED, MAGNIFIED, OTHER_ENTRY, OTHER_GRO
 
 # An entry counts as wrong when its mark on r is this many times the noise floor.
 _SIGNIFICANT = 3.0
+_LEAST_FREE = 16
 _LOG_CHANCE = math.log(1e-5)
 
 # One record a cue. Sizes are an rms.
@@ -110,7 +111,8 @@ def _test(
         spare, roundoff = m - found.missing, floor[cue].roundoff
         free = spare - found.wrong
         found.left = math.sqrt(energy / max(free, 1))
-        found.most = int(share * spare) if spare > 0 else -1
+        # Past half, even independent columns allow a sparser rival, if few constraints are left.
+        found.most = max(spare // 2, min(int(share * spare), spare - _LEAST_FREE)) - (spare == 0)
         found.figure = _log_chance(found, error[cue], known[cue], norms, m)
         if not found.left <= found.limit:
             found.failed = MISFIT

@@ -16,12 +16,13 @@ from ...inputs import Floats, Ints
 from ...jit import routine
 from ..native.tiles import TILE_CUES, gather_tile, scatter_tile
 from ..native.vectors import clear, copy, subtract_multiple
-from ..state import INBOX, PADDING, SENT, Layer, Network, aligned_zeros
+from ..state import INBOX, PADDING, SENT, Layer, Network, aligned_zeros, padded
 from .base import Blocks
 from .dense import BLOCK_BYTES
 
 CUES_TOGETHER = 6
 _reduce_many, _reduce_one = gather_tile(4, TILE_CUES, add=True), gather_tile(4, 1, add=True)
+_padded = routine(padded)
 _expand_many, _expand_one = scatter_tile(4, TILE_CUES), scatter_tile(4, 1)
 
 
@@ -53,15 +54,10 @@ class LowRankDelivery(NamedTuple):
 
 
 @routine
-def _part_of_factor(self: LowRankDelivery, start: int, stop: int) -> Any:
-    return self.factor[start // self.factor.shape[2], :, : -((start - stop) // PADDING) * PADDING]
-
-
-@routine
 def _expand(
     self: LowRankDelivery, layer: Layer, other: Layer, cues: Ints, part: int, start: int, stop: int
 ) -> None:
-    factor, incoming = _part_of_factor(self, start, stop), self.incoming[:, part]
+    factor, incoming = self.factor[start // self.factor.shape[2], :, : _padded(stop - start)], self.incoming[:, part]
     inbox, joined = layer.rows[:, INBOX, start:], max(start, min(stop, other.size))
     for first in range(0, len(cues), TILE_CUES):
         tile = cues[first : first + TILE_CUES]
@@ -80,7 +76,7 @@ def _expand(
 def _reduce(
     self: LowRankDelivery, layer: Layer, reduced: Any, cues: Ints, start: int, stop: int
 ) -> None:
-    factor, sent = _part_of_factor(self, start, stop), layer.rows[:, SENT, start:]
+    factor, sent = self.factor[start // self.factor.shape[2], :, : _padded(stop - start)], layer.rows[:, SENT, start:]
     for first in range(0, len(cues), TILE_CUES):
         tile = cues[first : first + TILE_CUES]
         for at in range(0, len(factor), 4):
