@@ -84,7 +84,8 @@ def _linear_half(B: Any, r: Any, s: Any, c: Any, t: int, may_skip: bool = False)
         (ratio - 1) * np.mean(s.push**2), (1 - c.damping) ** 2 * before, c.least_variance
     )
     if may_skip:
-        s.skipping = float(c.silence > 0 and s.variance < before / 2 and before < 0.002 * s.spread)
+        level = getattr(c, "skip_below", 0.002 * (c.silence > 0))  # a trace of format 1 has none
+        s.skipping = float(s.variance < before / 2 and before < level * s.spread)
     listens = s.estimate != 0 if may_skip and s.skipping else True
     fresh = (s.estimate - a * s.potential) / (1 - a) + ratio * (B.T @ s.push)
     s.potential = listens * ((1 - damping) * s.potential + damping * fresh)

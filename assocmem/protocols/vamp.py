@@ -49,8 +49,7 @@ class VAMP(Protocol):
     @staticmethod
     def pool_constraints(shared: Values, total: tuple[float, ...], t: int) -> tuple[float, ...]:
         variance = noise_variance(shared, total[0])
-        calm = 2 * variance < shared.variance < 0.002 * shared.spread
-        skipping = calm and shared.silence > 0
+        skipping = 2 * variance < shared.variance < shared.skip_below * shared.spread
         return _broadcast(variance, shared.onsager, shared.share, shared.spread, skipping)
 
     @staticmethod
@@ -83,9 +82,11 @@ class VAMP(Protocol):
         shared = common_constants(self, problem)
         share = 0.3 / shared["ratio"]
         spread = np.maximum(problem.target_rms**2 / share, shared["least_variance"])
+        # Skipping slows the fall to threefold a round, which only a low rank would beat.
+        may_skip = self.silence > 0 and shared["ratio"] > 1.2
         zeros = dict.fromkeys(("skipping", "shrink", "sharpness", "prior_odds"), 0.0)
         return Setup(
-            shared=shared,
+            shared=shared | {"skip_below": 0.002 * may_skip},
             constraint={"target": problem.target},
             message={"weight": problem.weight},
             broadcast={"variance": 0.0, "onsager": 0.0, "share": share, "spread": spread, **zeros},
