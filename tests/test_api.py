@@ -54,3 +54,13 @@ def test_cues_that_stand_at_different_rounds_all_go_on(dense):
     run = simulator.run(10).result()
     assert len(set(before)) > 1 and np.array_equal(run.rounds, before + 10)
     assert am.check(run.trace).ok
+
+
+@pytest.mark.parametrize("protocol", [am.IST(), am.VAMP(), am.Gated()])
+def test_an_inspected_inbox_is_the_sum_on_the_edges(dense, sparse, protocol):
+    case = sparse if protocol.name == "Gated" else dense
+    simulator = am.Simulator(case.memory, case.cue, protocol, record=False).run(15)
+    sent = [simulator.constraint_node(i).sent for i in range(len(case.B))]
+    inboxes = [simulator.message_node(j).inbox for j in range(case.B.shape[1])]
+    assert np.allclose(inboxes, sent @ case.B, rtol=1e-9, atol=1e-20) and np.any(inboxes)
+    assert simulator.constraint_node(2).inbox == pytest.approx(case.B[2] @ simulator.estimate)

@@ -64,7 +64,7 @@ def refit(B: Any, r: Any, s: Any, c: Any, t: int) -> None:
     s.step = s.slope / curvature if curvature > 0 and s.slope > 1e-30 * s.first_slope else 0.0
     s.direction = s.turn * s.direction - c.gain * s.gradient
     s.estimate = c.start if t == 1 else s.estimate + s.step * s.direction
-    s.gradient = (t > 1) * (c.gain != 0) * (B.T @ (B @ s.estimate - r))
+    s.gradient = s.gradient + (c.gain != 0) * (B.T @ (s.residual * (t == 2) + s.step * s.response))
     s.message_sent = c.start if t == 1 else -c.gain * s.gradient
     slope = c.gain @ s.gradient**2
     s.turn = slope / s.slope if s.step > 0 else 0.0

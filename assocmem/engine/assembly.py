@@ -29,14 +29,19 @@ def assemble(
     constants = {**setup.shared, **setup.broadcast}
     shared = np.empty((cues, len(constants)))
     _fill(shared.T, constants, protocol, "(cues,)")
-    widths, layers = (padded(graph.m), padded_messages(graph.n)), []
-    totals = aligned_zeros((2, cues, parts, POOL_WIDTH))
-    for side, (name, size) in enumerate(zip(LAYERS, graph.shape, strict=True)):
+    widths, nodes = (padded(graph.m), padded_messages(graph.n)), []
+    for name, size, width in zip(LAYERS, graph.shape, widths, strict=True):
         states, own = len(getattr(protocol, f"{name}_state")), getattr(setup, name)
-        rows = aligned_zeros((cues, STATE + states + len(own), widths[side]))
+        rows = aligned_zeros((cues, STATE + states + len(own), width))
         _fill(rows[:, STATE + states :, :size].swapaxes(0, 1), own, protocol, "(cues, nodes)")
-        kernel, pool = compile_layer(protocol, setup, name)
-        layers.append(Layer(rows, size, states, graph.degrees[side], kernel, pool, totals[side]))
+        nodes.append((rows, size, states))
+    totals = aligned_zeros((2, cues, parts, POOL_WIDTH))
+    layers = [
+        Layer(
+            *nodes[side], graph.degrees[side], *compile_layer(protocol, setup, name), totals[side]
+        )
+        for side, name in enumerate(LAYERS)
+    ]
     listening, skipping = protocol.listens_if, protocol.skips_while
     return Network(
         layers[0],

@@ -183,7 +183,7 @@ class Memory(Summarised):
             protocol = FISTA() if self.is_noisy else Bregman()
         if protocol:
             named = policy.named(protocol, self.graph, self.basis, self.is_noisy, options.rounds)
-            constraints = self._constraints([lambda: named])
+            constraints = self._constraints(named)
         else:
             constraints = self._usual if alphabet is None else self._by_default(alphabet)
         graph = self.graph if protocol else self.basis.sparse or self.basis.graph

@@ -16,7 +16,7 @@ from ..inputs import Bools, Floats, Ints, rms
 from ..noise import SWAMPING, levels, present
 from ..protocols.refit import Refit
 from ..trace import Source, corrected, scaled
-from ..verdict.exact import Judge, Verdict
+from ..verdict.exact import RESOLUTION, Judge, Verdict
 from ..verdict.reasons import entries_in_words, reason_for
 from ..verdict.tolerance import FINDINGS, MAGNIFIED, MISFIT, OTHER_ENTRY, PASSED, is_significant
 from .plan import AMBIGUOUS, DIVERGED, OUT_OF_ROUNDS, RECALLED, Answers, Outcome, Plan, Stage
@@ -94,22 +94,29 @@ class _Search:
                 cues = ((self.status != RECALLED) & ~self.spent).nonzero()[0]
             if not len(cues):
                 return
-            yield from self._attempt(make(), cues, is_first=index == 0)
+            attempt = make()
+            if attempt.reweighting is not None:
+                held = self.findings[cues]
+                cues = cues[(held["failed"] == MAGNIFIED) & (held["figure"] > RESOLUTION)]
+            if len(cues):
+                yield from self._attempt(attempt, cues, is_first=index == 0)
 
     def _attempt(self, attempt: Attempt, cues: Ints, is_first: bool) -> Stages:
         floor = self._of(self.floor, cues)
         rule = attempt.stopping(floor)
         if is_first and any(floor["looks_clean"].tolist()):
             rule.rounds = np.where(floor["looks_clean"], 0, rule.rounds)
-        outcome = yield self._stage(attempt, cues, rule)
+        stage = self._stage(attempt, cues, rule)
+        if attempt.reweighting:
+            known = stage.stimulus.known * _weights(self.error[cues], attempt.reweighting)
+            stage.stimulus = replace(stage.stimulus, known=known)
+        outcome = yield stage
         ending, verdict = outcome.ending, self._judged(attempt, cues, outcome)
         found = verdict.findings
-        # An answer is the last estimate of a stage. If the verdict left some out, a refit follows.
-        is_trimmed = found["trimmed"] > 1e-9 * found["size"] + 100 * floor["roundoff"]
-        if not (self.is_noisy or any(found["failed"].tolist()) or any(is_trimmed.tolist())):
+        if not (self.is_noisy or any(found["failed"].tolist()) or any(found["trimmed"].tolist())):
             self._take(cues, verdict, outcome.stage, RECALLED)
             return
-        self._offer(attempt, cues, verdict, outcome.stage, ending)
+        self._offer(attempt, cues, verdict, outcome, ending)
         blown_up = ending == stopping.DIVERGED
         if attempt.convex and blown_up.any():
             self.note = attempt.protocol.stable_range(attempt.graph)
@@ -119,7 +126,7 @@ class _Search:
         few = found["wrong"] <= found["most"]
         wanted = (found["failed"] == MISFIT) & (few | attempt.convex) | self.is_noisy
         wanted |= np.isin(found["failed"], (MAGNIFIED, OTHER_ENTRY)) & found["can_improve"]
-        wanted |= is_trimmed & (found["failed"] == PASSED)
+        wanted |= found["trimmed"] & (found["failed"] == PASSED)
         wanted &= ~(blown_up | outcome.spent)
         if wanted.any():
             estimate = self._in_basis(attempt, outcome.estimate) if self.is_noisy else verdict.error
@@ -129,7 +136,7 @@ class _Search:
         """A run that blew up is repeated as far as its best round."""
         outcome = yield self._stage(attempt, cues, Stopping((best_round - 1).clip(0)))
         ending = np.full(len(cues), stopping.DIVERGED)
-        self._offer(attempt, cues, self._judged(attempt, cues, outcome), outcome.stage, ending)
+        self._offer(attempt, cues, self._judged(attempt, cues, outcome), outcome, ending)
 
     def _refit(self, after: Attempt, cues: Ints, estimate: Floats, ending: Ints) -> Stages:
         """Least squares on the support that an attempt found."""
@@ -153,7 +160,7 @@ class _Search:
         )
         stage.mixed_precision, stage.finishes = self.is_noisy, after.protocol.name
         outcome = yield stage
-        self._offer(attempt, cues, self._judged(attempt, cues, outcome), outcome.stage, ending)
+        self._offer(attempt, cues, self._judged(attempt, cues, outcome), outcome, ending)
 
     def _of(self, values: Any, cues: Ints) -> Any:
         return values if len(cues) == len(self.cues) else values[cues]
@@ -189,7 +196,7 @@ class _Search:
         self.stage[cues], self.status[cues] = stage, status
 
     def _offer(
-        self, attempt: Attempt, cues: Ints, verdict: Verdict, stage: int, ending: Ints
+        self, attempt: Attempt, cues: Ints, verdict: Verdict, outcome: Outcome, ending: Ints
     ) -> None:
         """Prefer an `ok` answer, then the sparsest that fits, then the latest convex one."""
         found, held, is_new = verdict.findings, self.findings[cues], self.stage[cues] < 0
@@ -203,7 +210,10 @@ class _Search:
         cut_short = self.spent[cues] | ((ending == stopping.OUT_OF_ROUNDS) & (not self.is_noisy))
         status = np.where(cut_short & ~fits & ~hopeless, OUT_OF_ROUNDS, AMBIGUOUS)
         status[ending == stopping.DIVERGED], status[ok] = DIVERGED, RECALLED
-        self._take(cues[taken], Verdict(verdict.error[taken], found[taken]), stage, status[taken])
+        # An answer is the last estimate of its stage, even if the verdict set some of that aside.
+        estimate = self._in_basis(attempt, outcome.estimate)
+        error = np.where(found["trimmed"][:, None], estimate, verdict.error)
+        self._take(cues[taken], Verdict(error[taken], found[taken]), outcome.stage, status[taken])
 
     def swamped(self) -> tuple[Ints, Bools]:
         """Cues whose errors are so large that their roundoff spoils the message, and those errors.
@@ -239,6 +249,14 @@ class _Search:
             notes.append(f"no constraint protects {named}, so an error there goes unseen")
         message = corrected(self.cues, self.error, memory.offset, memory.balanced_scale)
         return Answers(message, self.status, self.stage, reasons, "; ".join(notes))
+
+
+def _weights(error: Floats, power: float) -> Floats:
+    """From 0.1 to 1 at the entries of the error, and 1 elsewhere."""
+    sizes = np.abs(error)
+    powers = np.power(sizes, power, out=np.zeros(error.shape), where=sizes > 0)
+    largest = powers.max(axis=1, keepdims=True, initial=1e-300)
+    return np.where(sizes > 0, np.maximum(powers / largest, 0.1), 1.0)
 
 
 def _keep_largest(allowed: Bools, estimate: Floats, known: Floats, constraints: int) -> None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -33,11 +33,14 @@ class Attempt:
     convex: bool = False  # its estimate is worth keeping even when it does not fit
     as_named: bool = False  # the user chose it: sums are exact, and no refit follows
     balanced: bool = True  # whether message nodes hold entries in the units of the basis
+    # If set, it is only for cues whose best answer so far uses dependent columns. That answer's
+    # sizes to this power then weigh the penalty.
+    reweighting: float | None = None
 
 
 def named(
     protocol: Protocol, graph: Graph, basis: Basis, noisy: bool, rounds: int | None
-) -> Attempt:
+) -> Sequence[Callable[[], Attempt]]:
     """On the user's own graph. With no refit, the last estimate must itself be accurate."""
     norms = graph.column_norms if basis.scale is None else graph.column_norms * basis.scale
     gain, limit = float(rms(norms)) * (graph.n / graph.m) ** 0.5, rounds or _LONG
@@ -50,7 +53,10 @@ def named(
         goal = floor["goal"] if noisy else precise
         return Stopping(limit, gain * goal, gain * floor["near"] / 2, protocol.patience)
 
-    return Attempt(protocol, graph, stopping, convex=True, as_named=True, balanced=False)
+    first = Attempt(protocol, graph, stopping, convex=True, as_named=True, balanced=False)
+    # An estimate that slides along a valid message shows no residual, but it has not arrived.
+    to_the_end = Stopping(limit, patience=protocol.patience)
+    return [lambda: first, lambda: replace(first, stopping=lambda _: to_the_end, reweighting=0.0)]
 
 
 def default(
@@ -71,6 +77,7 @@ def default(
         pursuits[1:1] = [(3.0, rounds), (0.01, rounds)]
     attempts: list[Callable[[], Attempt]] = [*gated, *passing]
     attempts += [partial(_pursuit, graph, *settings) for settings in pursuits]
+    attempts += [partial(_reweighted, graph, power) for power in (-0.5, 0.5)]
     if basis.scale is not None:  # balancing changes the l1 norm, and so basis pursuit's answer
         attempts.append(lambda: _pursuit(plain().graph, 0.25, _LONG, balanced=False))
     return attempts
@@ -90,6 +97,12 @@ def _pursuit(graph: Graph, threshold: float, rounds: int, balanced: bool = True)
         return Stopping(rounds, goal, floor["near"], progress=0.01)  # a refit does the rest
 
     return Attempt(Bregman(threshold=threshold), graph, stopping, convex=True, balanced=balanced)
+
+
+def _reweighted(graph: Graph, power: float) -> Attempt:
+    """Where l1 ties, Bregman ends between the sparse answers. Each power leads to one of them."""
+    rule = Stopping(1000)
+    return Attempt(Bregman(threshold=1.0), graph, lambda _: rule, convex=True, reweighting=power)
 
 
 def _lasso(graph: Graph) -> Attempt:

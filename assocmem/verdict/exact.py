@@ -25,7 +25,7 @@ from .tolerance import (
 from .uniqueness import firmness
 
 # Past this product of gain and nearness, roundoff in G hides whether columns are dependent.
-_RESOLUTION = 1e6
+RESOLUTION = 1e6
 
 
 class Verdict(NamedTuple):
@@ -77,7 +77,7 @@ class Judge:
             error[again[taken]], findings[again[taken]] = (part[taken] for part in second)
         if not self.tolerances.is_noisy:
             unfit = findings["failed"] == MISFIT
-            error[unfit], findings["trimmed"][unfit] = estimate[unfit], 0.0
+            error[unfit], findings["trimmed"][unfit] = estimate[unfit], False
         return verdict
 
     def _judge(
@@ -108,9 +108,9 @@ class Judge:
                 at := self.unprotected[supports[cue, self.unprotected]]
             ):
                 failure = UNPROTECTED, 0.0, at[0]
-            elif gain > min(most_gain, _RESOLUTION):
+            elif gain > min(most_gain, RESOLUTION):
                 failure = MAGNIFIED, gain, gain_entry
-            elif distance < max(nearest, gain / _RESOLUTION):
+            elif distance < max(nearest, gain / RESOLUTION):
                 failure = OTHER_ENTRY, distance, distance_entry
             elif (may_have_rival or self.is_lattice) and not self.tolerances.is_noisy:
                 size = rival_size(self.graph, error[cue], missing[cue], self.protected)
@@ -119,7 +119,7 @@ class Judge:
                 found = findings[cue]
                 found["failed"], found["figure"], found["entry"] = failure
                 found["can_improve"] &= failure[0] in (MAGNIFIED, OTHER_ENTRY)
-                found["can_improve"] &= gain < _RESOLUTION * distance
+                found["can_improve"] &= gain < RESOLUTION * distance
 
     @cached_property
     def unprotected(self) -> Ints:

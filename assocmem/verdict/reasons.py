@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from ..inputs import Ints
+from .exact import RESOLUTION
 from .tolerance import CHANCE, MAGNIFIED, MISFIT, OTHER_ENTRY, TOO_MANY, UNPROTECTED
 
 _MORE = "more constraints, or fewer wrong and missing entries, would help"
@@ -50,7 +51,7 @@ def reason_for(found: Any, m: int, labels: Sequence[Any] | None, advice: str) ->
     if failed == MAGNIFIED:
         effect = (
             f"magnify noise {figure:.2g} times at {entry}, and {found['most_gain']:.2g} is allowed"
-            if figure < 1e6
+            if figure < RESOLUTION
             else f"hold a valid message that includes {entry}, so the answer is one of many"
         )
         return f"The {changes} {effect}; more known entries around it would help."

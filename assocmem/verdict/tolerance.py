@@ -34,11 +34,11 @@ FINDINGS = np.dtype(
         ("limit", float),  # the noise floor
         ("left", float),  # the residual, for each constraint that those entries leave free
         ("size", float),  # of the message
-        ("trimmed", float),  # the largest entry of the estimate that was below the noise floor
         ("most_gain", float),  # how far the changed entries may magnify what is left
         ("least_distance", float),  # how near another column may come to their span
         ("figure", float),  # what the failed test measured
         ("entry", np.int64),  # and where
+        ("trimmed", bool),  # whether more than roundoff of the estimate was below the noise floor
         ("may_be_rounded", bool),
         ("can_improve", bool),  # a smaller residual would loosen the two limits above
     ],
@@ -91,7 +91,8 @@ def _trim(
             trimmed += (estimate[node] * (1 - kept)) ** 2
             used += kept
             missing += known[cue, node] == 0
-        found.wrong, found.missing, found.trimmed = used - missing, missing, math.sqrt(trimmed)
+        found.wrong, found.missing = used - missing, missing
+        found.trimmed = math.sqrt(trimmed) > 1e-9 * found.size + 100 * floor[cue].roundoff
         found.may_be_rounded = may_be_rounded(memory, tight, loose)
 
 

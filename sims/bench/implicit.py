@@ -102,15 +102,25 @@ def transform(n=2**20):
 
     def by_spgl1():
         target = B @ cue
-        return finished(target, spgl1.spg_bpdn(B, target, 0.02 * np.linalg.norm(target), opt_tol=0.01)[0])
+        return finished(
+            target, spgl1.spg_bpdn(B, target, 0.02 * np.linalg.norm(target), opt_tol=0.01)[0]
+        )
 
     def by_pylops():
         target, operator = B @ cue, pylops.aslinearoperator(B)
         fista = pylops.optimization.sparsity.fista
         return finished(target, fista(operator, target, niter=40, eps=0.2, alpha=1.0)[0])
 
-    contestants = {"assocmem": lambda: memory.recall(cue).message, "spgl1": by_spgl1, "PyLops": by_pylops}
-    report(f"One cue, DCT rows, n=2^{n.bit_length() - 1}", medians(contestants, verified(message), 2), 4)
+    contestants = {
+        "assocmem": lambda: memory.recall(cue).message,
+        "spgl1": by_spgl1,
+        "PyLops": by_pylops,
+    }
+    report(
+        f"One cue, DCT rows, n=2^{n.bit_length() - 1}",
+        medians(contestants, verified(message), 2),
+        4,
+    )
 
 
 def run() -> None:

@@ -35,7 +35,7 @@ def test_threads_and_batches_change_only_rounding(paper, cues, threads):
 
 @pytest.mark.parametrize("threads", [1, 3])
 @pytest.mark.parametrize("penalty", [0.1, 30])
-def test_a_graph_large_enough_to_be_swept(threads, penalty):
+def test_a_graph_large_enough_for_sorted_edges(threads, penalty):
     B = sp.random_array((150_001, 170_003), density=2e-5, rng=np.random.default_rng(0))
     cue = 30 * am.datasets.errors(170_003, 9000, seed=0)
     run = am.simulate(B, cue, am.IST(0.05, penalty), 4, threads=threads)
@@ -48,12 +48,14 @@ def test_float32_sums_still_reach_the_tolerance(paper):
         assert np.abs(message - paper.messages[: len(cues)]).max() < 1e-7
 
 
-def test_leaving_sleeping_nodes_out_changes_nothing():
+def test_skipping_locked_nodes_changes_nothing():
     graph = am.datasets.regular_graph(6000, 3000, 6, seed=0)
     cue = am.datasets.errors(6000, 200, seed=0)
-    whole, compact = (
-        am.simulate(graph, cue, am.Gated(), 30, record=keep) for keep in (True, False)
-    )
+
+    class Listening(am.Gated):
+        listens_if = None
+
+    whole, compact = (am.simulate(graph, cue, kind(), 30) for kind in (Listening, am.Gated))
     assert np.allclose(whole.estimate, compact.estimate, atol=1e-12)
     assert whole.costs == compact.costs
 
@@ -76,8 +78,10 @@ def test_costs_are_the_counts_in_the_trace(sparse):
 @pytest.mark.parametrize("cues", [1, 3, 14])
 def test_a_refit_on_a_complete_graph_is_least_squares_on_each_support(paper, cues):
     holed = np.where(paper.errors[:cues] != 0, np.nan, paper.cues[:cues])
-    listed, whole = (
-        am.simulate(paper.memory, holed, Refit(), 40, record=keep) for keep in (False, True)
-    )
+
+    class Listening(Refit):
+        listens_if = None
+
+    listed, whole = (am.simulate(paper.memory, holed, kind(), 40) for kind in (Refit, Listening))
     assert np.abs(listed.message - paper.messages[:cues]).max() < 1e-9
     assert np.allclose(listed.estimate, whole.estimate, atol=1e-12)

@@ -1,4 +1,4 @@
-"""Arrays and helper threads outlive a run. Nothing of one run may show in the next."""
+"""Nothing of one run may show in the next."""
 
 import copy
 import pickle

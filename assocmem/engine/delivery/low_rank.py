@@ -57,7 +57,10 @@ class LowRankDelivery(NamedTuple):
 def _expand(
     self: LowRankDelivery, layer: Layer, other: Layer, cues: Ints, part: int, start: int, stop: int
 ) -> None:
-    factor, incoming = self.factor[start // self.factor.shape[2], :, : _padded(stop - start)], self.incoming[:, part]
+    factor, incoming = (
+        self.factor[start // self.factor.shape[2], :, : _padded(stop - start)],
+        self.incoming[:, part],
+    )
     inbox, joined = layer.rows[:, INBOX, start:], max(start, min(stop, other.size))
     for first in range(0, len(cues), TILE_CUES):
         tile = cues[first : first + TILE_CUES]
@@ -76,7 +79,10 @@ def _expand(
 def _reduce(
     self: LowRankDelivery, layer: Layer, reduced: Any, cues: Ints, start: int, stop: int
 ) -> None:
-    factor, sent = self.factor[start // self.factor.shape[2], :, : _padded(stop - start)], layer.rows[:, SENT, start:]
+    factor, sent = (
+        self.factor[start // self.factor.shape[2], :, : _padded(stop - start)],
+        layer.rows[:, SENT, start:],
+    )
     for first in range(0, len(cues), TILE_CUES):
         tile = cues[first : first + TILE_CUES]
         for at in range(0, len(factor), 4):

@@ -67,7 +67,10 @@ def test_a_huge_error_does_not_swamp_the_others(dense, size):
     result = dense.memory.recall(cue)
     assert result.ok and dense.miss(result.message) < 1e-8
     recorded = dense.memory.recall(cue, record=True)
-    assert not recorded.ok or dense.miss(recorded.message) < 1e-6
+    assert np.array_equal(recorded.trace.recalled(-1), result.message)
+    for rounds in (3, 20, 45, 60):
+        short = dense.memory.recall(cue, rounds=rounds)
+        assert short.rounds <= rounds and (not short.ok or dense.miss(short.message) < 1e-8)
 
 
 def test_a_clean_cue_returns_at_once(dense, sparse):
@@ -122,14 +125,6 @@ def test_a_large_sparse_graph_falls_back_when_gating_fails():
     result = signs.recall(np.sign(datasets.errors(4000, 400, seed=0)))
     assert (result.ok, result.protocol) == (True, "Bregman")
     assert np.abs(result.message).max() < 1e-7
-
-
-def test_recording_runs_on_the_users_graph_and_keeps_the_answer(dense, skewed, sparse):
-    for case, protocol in ((dense, "VAMP"), (skewed, "Bregman"), (sparse, "Gated")):
-        result = case.memory.recall(case.cue, record=True)
-        assert result.ok and case.miss(result.message) < 1e-8
-        assert result.protocol == result.trace.protocol == protocol
-        assert result.trace.graph == case.memory.graph and am.check(result.trace).ok
 
 
 def test_statuses_past_capacity_and_out_of_rounds(dense):

@@ -1,0 +1,86 @@
+import gc
+import tracemalloc
+import weakref
+
+import numpy as np
+import pylops
+import pytest
+import scipy.sparse as sp
+
+import assocmem as am
+from assocmem import datasets
+
+
+def low_rank(n, rank, count):
+    rng = np.random.default_rng(0)
+    return rng.standard_normal((count, rank)) @ rng.standard_normal((rank, n))
+
+
+def test_frames_of_a_video_are_learned_and_recalled_in_little_memory(tmp_path):
+    rows = 7 + low_rank(40_000, 12, 103)
+    cues = rows[100:] + datasets.errors(40_000, 4000, count=3, seed=1)
+    tracemalloc.start()
+    memory = am.learn(rows[:100])
+    result = memory.recall(cues)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert memory.rank == 12 and peak < 2e8
+    assert result.ok.all() and np.abs(result.message - rows[100:]).max() < 1e-7
+    memory.save(tmp_path / "m.npz")
+    assert (tmp_path / "m.npz").stat().st_size < 8 * 40_000 * 15
+    assert np.array_equal(am.load(tmp_path / "m.npz").recall(cues).message, result.message)
+    with pytest.raises(am.InputError, match="over the limit"):
+        memory.graph.to_networkx()
+
+
+def test_a_local_factor_among_long_messages_is_not_overlooked():
+    rows = low_rank(5000, 6, 41)
+    rows[:, 10:17] += 30 * np.random.default_rng(1).standard_normal((41, 1))
+    memory, cues = am.learn(rows[:40]), np.tile(rows[40], (3, 1))
+    cues[0, 10] += 5
+    cues[1, 10:14] += [1, 1, 2, 3]  # basis pursuit prefers five other changes
+    cues[2, 10:17] = np.nan
+    result = memory.recall(cues)
+    right = np.abs(result.message - rows[40]).max(axis=1) < 1e-6
+    assert result.ok[0] and right[result.ok].all() and not result.ok[2]
+
+
+def test_a_long_hadamard_run_is_recorded_and_checked():
+    subspace = datasets.subspace(2**16, 2**15, "hadamard", seed=0)
+    message = subspace.messages(1, seed=1)[0]
+    cue = message + datasets.errors(2**16, 6000, seed=2)
+    result = am.Memory(subspace.graph).recall(cue, record=True)
+    assert result.ok and np.abs(result.message - message).max() < 1e-7
+    assert am.check(result.trace).max_deviation < 1e-10
+
+
+@pytest.mark.parametrize("factor", [1, 3])
+def test_a_long_pylops_operator(factor):
+    n, rng = 8192, np.random.default_rng(0)
+    B = factor * pylops.Restriction(n, rng.permutation(n)[:4096]) @ pylops.signalprocessing.DCT(n)
+    memory = am.Memory(B)
+    message = datasets.graph_messages(B, 1, seed=1)[0]
+    result = memory.recall(message + datasets.errors(n, 500, seed=2))
+    assert memory.graph.is_orthonormal == (factor == 1)
+    assert result.ok and np.abs(result.message - message).max() < 1e-7
+
+
+def test_messages_of_a_badly_conditioned_graph_are_valid():
+    B = sp.diags_array([1.0, -2.0, 1.0], offsets=[0, 1, 2], shape=(2998, 3000))
+    for message in datasets.graph_messages(B, 2, seed=0):
+        line = np.polyval(np.polyfit(np.arange(3000), message, 1), np.arange(3000))
+        assert np.abs(message - line).max() < 1e-6 * np.abs(message).max() > 1e-9
+    assert not datasets.graph_messages(np.eye(5) + 1, 2, seed=0).any()
+
+
+def test_a_memory_is_freed_without_the_cycle_collector(dense, sparse):
+    gc.disable()
+    try:
+        for case in (dense, sparse):
+            memory = am.Memory(case.B * 2)
+            memory.recall(np.array([case.cue, 1 + case.cue[::-1]]), rounds=900)
+            graphs = weakref.ref(memory.graph), weakref.ref(memory.basis.graph)
+            del memory
+            assert [graph() for graph in graphs] == [None, None]
+    finally:
+        gc.enable()
