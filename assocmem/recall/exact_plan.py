@@ -16,7 +16,7 @@ from ..inputs import Bools, Floats, Ints, rms
 from ..noise import SWAMPING, levels, present
 from ..protocols.refit import Refit
 from ..trace import Source, corrected, scaled
-from ..verdict.exact import RESOLUTION, Judge, Verdict
+from ..verdict.exact import Judge, Verdict
 from ..verdict.reasons import entries_in_words, reason_for
 from ..verdict.tolerance import FINDINGS, MAGNIFIED, MISFIT, OTHER_ENTRY, PASSED, is_significant
 from .plan import AMBIGUOUS, DIVERGED, OUT_OF_ROUNDS, RECALLED, Answers, Outcome, Plan, Stage
@@ -85,6 +85,7 @@ class _Search:
             self.stimulus, self.floor = present(judge.graph, judge.tolerances, self.cues, held)
         self.error, self.findings = np.zeros(cues.shape), np.zeros(count, FINDINGS)
         self.status, self.stage = np.full(count, OUT_OF_ROUNDS), np.full(count, -1)
+        self.latest = np.zeros(count, FINDINGS)
         self.spent, self.note = np.zeros(count, bool), ""
 
     def run(self) -> Stages:
@@ -95,9 +96,8 @@ class _Search:
             if not len(cues):
                 return
             attempt = make()
-            if attempt.reweighting is not None:
-                held = self.findings[cues]
-                cues = cues[(held["failed"] == MAGNIFIED) & (held["figure"] > RESOLUTION)]
+            if attempt.only:
+                cues = cues[attempt.only(self.findings[cues], self.latest[cues])]
             if len(cues):
                 yield from self._attempt(attempt, cues, is_first=index == 0)
 
@@ -200,12 +200,13 @@ class _Search:
     ) -> None:
         """Prefer an `ok` answer, then the sparsest that fits, then the latest convex one."""
         found, held, is_new = verdict.findings, self.findings[cues], self.stage[cues] < 0
+        self.latest[cues] = found
         ok, fits = found["failed"] == PASSED, found["failed"] != MISFIT
         best = np.where(is_new | (held["failed"] == MISFIT), _NONE_FITS, held["wrong"])
         better = (fits & (found["wrong"] <= best)) | ((best == _NONE_FITS) & attempt.convex)
         taken = ok | is_new | (better & (self.status[cues] != RECALLED))
         hopeless = found["wrong"] > found["most"]
-        hopeless &= found["left"] < 0.05 * self.floor["misfit"][cues]
+        hopeless &= found["left"] < 0.05 * found["misfit"]
         # On noisy data the Lasso is given the rounds that it needs, unless the user cut them.
         cut_short = self.spent[cues] | ((ending == stopping.OUT_OF_ROUNDS) & (not self.is_noisy))
         status = np.where(cut_short & ~fits & ~hopeless, OUT_OF_ROUNDS, AMBIGUOUS)

@@ -11,7 +11,7 @@ import numpy as np
 from ..engine.stopping import Stopping
 from ..graph import Graph
 from ..graph.basis import Basis
-from ..inputs import Floats, own_generator, rms
+from ..inputs import Bools, Floats, own_generator, rms
 from ..noise import NoiseFloor
 from ..protocols.base import Protocol
 from ..protocols.bregman import Bregman
@@ -19,6 +19,8 @@ from ..protocols.fista import FISTA
 from ..protocols.gated import Gated
 from ..protocols.mixture import MixtureVAMP
 from ..protocols.vamp import VAMP
+from ..verdict.exact import RESOLUTION
+from ..verdict.tolerance import MAGNIFIED, MISFIT, Findings
 
 _LONG = 10_000
 
@@ -33,9 +35,18 @@ class Attempt:
     convex: bool = False  # its estimate is worth keeping even when it does not fit
     as_named: bool = False  # the user chose it: sums are exact, and no refit follows
     balanced: bool = True  # whether message nodes hold entries in the units of the basis
-    # If set, it is only for cues whose best answer so far uses dependent columns. That answer's
-    # sizes to this power then weigh the penalty.
-    reweighting: float | None = None
+    # Which cues it is for, from the findings on their best answer and on their latest.
+    only: Callable[[Findings, Findings], Bools] | None = None
+    reweighting: float = 0.0  # the best answer's sizes, to this power, weigh the penalty
+
+
+def _is_tied(best: Findings, latest: Findings) -> Bools:
+    return np.asarray((best["failed"] == MAGNIFIED) & (best["figure"] > RESOLUTION))
+
+
+def _lacks_small_errors(best: Findings, latest: Findings) -> Bools:
+    is_close = latest["left"] < 1e-4 * latest["misfit"]
+    return np.asarray((latest["failed"] == MISFIT) & is_close & (latest["wrong"] <= latest["most"]))
 
 
 def named(
@@ -56,7 +67,7 @@ def named(
     first = Attempt(protocol, graph, stopping, convex=True, as_named=True, balanced=False)
     # An estimate that slides along a valid message shows no residual, but it has not arrived.
     to_the_end = Stopping(limit, patience=protocol.patience)
-    return [lambda: first, lambda: replace(first, stopping=lambda _: to_the_end, reweighting=0.0)]
+    return [lambda: first, lambda: replace(first, stopping=lambda _: to_the_end, only=_is_tied)]
 
 
 def default(
@@ -77,6 +88,7 @@ def default(
         pursuits[1:1] = [(3.0, rounds), (0.01, rounds)]
     attempts: list[Callable[[], Attempt]] = [*gated, *passing]
     attempts += [partial(_pursuit, graph, *settings) for settings in pursuits]
+    attempts.append(partial(_exhaustive, graph))
     attempts += [partial(_reweighted, graph, power) for power in (-0.5, 0.5)]
     if basis.scale is not None:  # balancing changes the l1 norm, and so basis pursuit's answer
         attempts.append(lambda: _pursuit(plain().graph, 0.25, _LONG, balanced=False))
@@ -93,16 +105,22 @@ def _to_goal(protocol: Protocol, graph: Graph, rounds: int, noisy: bool) -> Atte
 
 def _pursuit(graph: Graph, threshold: float, rounds: int, balanced: bool = True) -> Attempt:
     def stopping(floor: NoiseFloor) -> Stopping:
-        goal = np.maximum(floor["goal"], 1e-6 * floor["misfit"] * (rounds < _LONG))
+        goal = np.maximum(floor["goal"], 1e-6 * floor["misfit"])
         return Stopping(rounds, goal, floor["near"], progress=0.01)  # a refit does the rest
 
     return Attempt(Bregman(threshold=threshold), graph, stopping, convex=True, balanced=balanced)
 
 
+def _exhaustive(graph: Graph) -> Attempt:
+    return replace(_to_goal(Bregman(), graph, _LONG, False), convex=True, only=_lacks_small_errors)
+
+
 def _reweighted(graph: Graph, power: float) -> Attempt:
     """Where l1 ties, Bregman ends between the sparse answers. Each power leads to one of them."""
     rule = Stopping(1000)
-    return Attempt(Bregman(threshold=1.0), graph, lambda _: rule, convex=True, reweighting=power)
+    return Attempt(
+        Bregman(threshold=1.0), graph, lambda _: rule, convex=True, only=_is_tied, reweighting=power
+    )
 
 
 def _lasso(graph: Graph) -> Attempt:

@@ -11,7 +11,7 @@ from ..engine.stimulus import Stimulus
 from ..graph.basis import Basis
 from ..inputs import Bools, Floats, Ints, rms
 from ..noise import TOLERANCE, Noise, NoiseFloor, Tolerances
-from .rivals import rival_size
+from .rivals import is_lattice, rival_size
 from .tolerance import (
     MAGNIFIED,
     MISFIT,
@@ -26,6 +26,7 @@ from .uniqueness import firmness
 
 # Past this product of gain and nearness, roundoff in G hides whether columns are dependent.
 RESOLUTION = 1e6
+_ENOUGH_FREE = 16
 
 
 class Verdict(NamedTuple):
@@ -50,18 +51,7 @@ class Judge:
 
     @cached_property
     def is_lattice(self) -> bool:
-        """Whether B'B takes few values, as with Hadamard rows or weights of 0 and 1.
-
-        Errors then cancel in groups too large to show among a few columns, so it adds a search.
-        """
-        if self.basis.sparse:
-            sizes = self.basis.sparse.operator.sample()
-            sizes = np.abs(sizes[:: 1 + len(sizes) // 800])
-        else:
-            B = self.graph.operator
-            sizes = np.abs(B.adjoint(B.columns(np.arange(min(4, self.graph.n))).T)[:, :200])
-        counts = np.unique(np.round(sizes / (sizes.mean() or 1), 3))
-        return bool(len(counts) <= 0.3 * sizes.size)
+        return is_lattice(self.basis, self.protected)
 
     def __call__(self, stimulus: Stimulus, floor: NoiseFloor, estimate: Floats) -> Verdict:
         """First as if the cue's right entries were exact, and then as if they were rounded."""
@@ -98,12 +88,18 @@ class Judge:
         supports = (error != 0) | missing
         least = findings["least_distance"]
         measured = firmness(self.graph, supports, self.protected, least, self.basis.leak)
+        counts = findings["wrong"].tolist()
+        sizes = (findings["wrong"] + findings["missing"]).tolist()
         limits = zip(findings["most_gain"].tolist(), least.tolist(), strict=True)
         for cue, (firm, (most_gain, nearest)) in enumerate(
             zip(measured.tolist(), limits, strict=True)
         ):
             gain, gain_entry, distance, distance_entry, may_have_rival = firm
             failure: Any = None
+            # Past half of the constraints, even independent columns allow a sparser rival. It
+            # needs a coincidence at each constraint that is left free.
+            wrong, free = counts[cue], self.graph.m - sizes[cue]
+            is_crowded = free < min(wrong, _ENOUGH_FREE)
             if len(self.unprotected) and len(
                 at := self.unprotected[supports[cue, self.unprotected]]
             ):
@@ -112,8 +108,11 @@ class Judge:
                 failure = MAGNIFIED, gain, gain_entry
             elif distance < max(nearest, gain / RESOLUTION):
                 failure = OTHER_ENTRY, distance, distance_entry
-            elif (may_have_rival or self.is_lattice) and not self.tolerances.is_noisy:
-                size = rival_size(self.graph, error[cue], missing[cue], self.protected)
+            elif (may_have_rival or is_crowded or self.is_lattice) and not self.tolerances.is_noisy:
+                blur = float(findings[cue]["limit"])
+                size = rival_size(
+                    self.graph, error[cue], missing[cue], self.protected, is_crowded, blur
+                )
                 failure = (OTHER_GROUP, size, 0) if size else None
             if failure:
                 found = findings[cue]

@@ -15,17 +15,50 @@ import numpy as np
 from ..engine.delivery.chance import uniform
 from ..engine.native.vectors import subtract_multiple
 from ..graph import Graph
-from ..inputs import Bools, Floats, Ints
+from ..graph.basis import Basis
+from ..inputs import Bools, Floats, Ints, own_generator
 from ..jit import entry, routine
 from .cholesky import overlap_table
 from .uniqueness import MOST_TABLE
 
 _MOST_OUTSIDE, _MOST_NODES = 200, 900
+_SMALL = 48
 _ZERO = 1e-6
 
 
-def rival_size(graph: Graph, error: Floats, missing: Bools, protected: Bools) -> int:
-    """How many other entries could stand in for some of the wrong ones; 0 if none were found."""
+def is_lattice(basis: Basis, protected: Bools) -> bool:
+    """Whether the weights are as regular as Hadamard rows, or as zeros and ones.
+
+    Errors can then cancel in groups that do not show among an answer's nearest columns.
+    """
+    B, (m, n) = basis.graph.operator, basis.graph.shape
+    if basis.sparse:
+        sizes = basis.sparse.operator.sample()
+        sizes = np.abs(sizes[:: 1 + len(sizes) // 800])
+    else:
+        sizes = np.abs(B.adjoint(B.columns(np.arange(min(4, n))).T)[:, :200])
+    if len(np.unique(np.round(sizes / (sizes.mean() or 1), 3))) <= 0.3 * sizes.size:
+        return True
+    if m > _SMALL or protected.sum() <= m:
+        return False
+    # A small graph has too few overlaps to repeat. It shows in exact zeros among its minors.
+    rng, nodes = own_generator(), np.flatnonzero(protected)
+    for _ in range(8):
+        columns = B.columns(rng.permutation(nodes)[: m + 100])
+        coordinates, _, rank, _ = np.linalg.lstsq(columns[:, :m], columns[:, m:])
+        if rank < m or np.abs(coordinates).min() < 1e-11:
+            return True
+    return False
+
+
+def rival_size(
+    graph: Graph, error: Floats, missing: Bools, protected: Bools, is_crowded: bool, noise: float
+) -> int:
+    """How many other entries could stand in for some of the wrong ones; 0 if none were found.
+
+    In an answer that `is_crowded`, rivals are too many to try. Then any sign of whole numbers
+    counts: a message on fewer entries than a random graph would need.
+    """
     support = (error != 0) | missing
     for inside, outside in _neighbourhoods(graph, support, protected):
         nodes = np.concatenate([inside, outside])
@@ -39,7 +72,7 @@ def rival_size(graph: Graph, error: Floats, missing: Bools, protected: Bools) ->
         values = np.where(missing[inside], np.nan, error[inside] * norms[: len(inside)])
         scratch = np.empty(len(nodes), np.int64), np.empty(len(inside))
         tableau = np.ascontiguousarray(overlaps / np.outer(norms, norms))
-        if size := entry(_search)(tableau, values, *scratch):
+        if size := entry(_search)(tableau, values, (is_crowded, 30 * noise), *scratch):
             return int(size)
     return 0
 
@@ -86,7 +119,7 @@ def _joined(graph: Graph) -> Any:
     return (graph.operator.to_scipy() != 0).astype(np.float32)
 
 
-def _search(tableau: Floats, values: Floats, basis: Ints, ratios: Floats) -> int:
+def _search(tableau: Floats, values: Floats, rule: Any, basis: Ints, ratios: Floats) -> int:
     """`tableau` starts as the Gram matrix of unit columns, of which the support's come first.
 
     Elimination turns each column into its coordinates in the basis. `values` is NaN if missing.
@@ -122,7 +155,7 @@ def _search(tableau: Floats, values: Floats, basis: Ints, ratios: Floats) -> int
             basis[row] = chosen
         for column in range(inside, count):
             if step == 0 or abs(tableau[row, column]) > _ZERO:
-                size = _rival_in(tableau[:, column], values, ratios)
+                size = _rival_in(tableau[:, column], values, rule, ratios)
                 if size:
                     return size
     return 0
@@ -140,12 +173,12 @@ def _pivot(tableau: Floats, row: int, column: int, first: int) -> None:
 
 
 @routine
-def _rival_in(coordinates: Any, values: Floats, ratios: Floats) -> int:
+def _rival_in(coordinates: Any, values: Floats, rule: Any, ratios: Floats) -> int:
     """The entries that this column's message adds, if a multiple of it cancels as many.
 
     One that lies mostly on the answer counts if it cancels two: sums of such may cancel the rest.
     """
-    added, count = 1, 0
+    (is_crowded, noise), added, count = rule, 1, 0
     for row in range(len(values), len(coordinates)):
         added += abs(coordinates[row]) > _ZERO
         if added > len(values):
@@ -154,11 +187,15 @@ def _rival_in(coordinates: Any, values: Floats, ratios: Floats) -> int:
         if abs(coordinates[row]) > _ZERO and values[row] == values[row]:
             ratios[count] = values[row] / coordinates[row]
             count += 1
+    if is_crowded and count:
+        for value in coordinates:
+            if abs(value) < 1e-10:
+                return added
     needed = 2 if count >= 2 * added else added
     for row in range(count - needed + 1):
         equal = 0
         for other in range(row, count):
-            equal += abs(ratios[other] - ratios[row]) < 1e-4 * abs(ratios[row])
+            equal += abs(ratios[other] - ratios[row]) < min(noise, 1e-3 * abs(ratios[row]))
         if equal >= needed:
             return added
     return 0

@@ -20,7 +20,6 @@ PASSED, MISFIT, TOO_MANY, CHANCE, UNPROTECTED, MAGNIFIED, OTHER_ENTRY, OTHER_GRO
 
 # An entry counts as wrong when its mark on r is this many times the noise floor.
 _SIGNIFICANT = 3.0
-_LEAST_FREE = 16
 _LOG_CHANCE = math.log(1e-5)
 
 # One record a cue. Sizes are an rms.
@@ -33,12 +32,13 @@ FINDINGS = np.dtype(
         ("most", np.int64),  # the most wrong entries that can be vouched for
         ("limit", float),  # the noise floor
         ("left", float),  # the residual, for each constraint that those entries leave free
+        ("misfit", float),  # the residual before any change
         ("size", float),  # of the message
         ("most_gain", float),  # how far the changed entries may magnify what is left
         ("least_distance", float),  # how near another column may come to their span
         ("figure", float),  # what the failed test measured
         ("entry", np.int64),  # and where
-        ("trimmed", bool),  # whether more than roundoff of the estimate was below the noise floor
+        ("trimmed", bool),  # whether more than roundoff of the estimate is at the noise floor
         ("may_be_rounded", bool),
         ("can_improve", bool),  # a smaller residual would loosen the two limits above
     ],
@@ -78,7 +78,7 @@ def _trim(
     """Set each cue's noise floor by the message that it leaves, and drop what is below."""
     estimates, drive, known, norms, error = nodes
     for cue in range(len(estimates)):
-        found, estimate, used, missing, trimmed = findings[cue], estimates[cue], 0, 0, 0.0
+        found, estimate, used, missing, doubtful = findings[cue], estimates[cue], 0, 0, 0.0
         found.size = math.sqrt(_squared_distance(drive[cue], estimate) / len(norms))
         goal, tight, loose, _ = levels(memory, floor[cue], found.size)
         if memory.is_noisy:
@@ -88,11 +88,13 @@ def _trim(
         for node in range(len(norms)):
             kept = is_significant(estimate[node], norms[node], known[cue, node], level)
             error[cue, node] = estimate[node] * kept
-            trimmed += (estimate[node] * (1 - kept)) ** 2
+            # A change that barely stands out may be left over from the solver.
+            is_faint = (abs(estimate[node]) * norms[node] < 100 * goal) & (known[cue, node] != 0)
+            doubtful += estimate[node] ** 2 * (is_faint | (not kept))
             used += kept
             missing += known[cue, node] == 0
         found.wrong, found.missing = used - missing, missing
-        found.trimmed = math.sqrt(trimmed) > 1e-9 * found.size + 100 * floor[cue].roundoff
+        found.trimmed = math.sqrt(doubtful) > 1e-9 * found.size + 100 * floor[cue].roundoff
         found.may_be_rounded = may_be_rounded(memory, tight, loose)
 
 
@@ -111,9 +113,9 @@ def _test(
         found, energy = findings[cue], _squared_distance(explained[cue], target[cue])
         spare, roundoff = m - found.missing, floor[cue].roundoff
         free = spare - found.wrong
+        found.misfit = floor[cue].misfit
         found.left = math.sqrt(energy / max(free, 1))
-        # Past half, even independent columns allow a sparser rival, if few constraints are left.
-        found.most = max(spare // 2, min(int(share * spare), spare - _LEAST_FREE)) - (spare == 0)
+        found.most = int(share * spare) if spare > 0 else -1
         found.figure = _log_chance(found, error[cue], known[cue], norms, m)
         if not found.left <= found.limit:
             found.failed = MISFIT
