@@ -41,8 +41,8 @@ def peaks(n, width):
     return np.exp(-0.5 * ((axis - centres[:, None]) / (width * 5 / n)) ** 2)
 
 
-def splines(n, degree):
-    knots = np.arange(-degree, n // 4 + degree + 2) * 4.0
+def splines(n, degree, spacing=4):
+    knots = np.arange(-degree, n // spacing + degree + 2.0) * spacing
     return BSpline.design_matrix(np.arange(n, dtype=float), knots, degree).toarray().T
 
 
@@ -142,6 +142,7 @@ FAMILIES = {
     "narrow peaks": (LARGER, lambda n, r: learned(peaks(n, 0.4), r)),
     "wide peaks": ((*LARGER, 1000), lambda n, r: learned(peaks(n, 0.8), r)),
     "linear splines": (LARGER, lambda n, r: learned(splines(n, 1), r)),
+    "quadratic splines": (LARGER[1:], lambda n, r: learned(splines(n, 2, 3), r)),
     "cubic splines": (LARGER[1:], lambda n, r: learned(splines(n, 3), r)),
     "polynomials": (
         ALL,

@@ -70,7 +70,7 @@ def rival_size(
         else:
             overlaps = graph.operator.overlaps(nodes)
         values = np.where(missing[inside], np.nan, error[inside] * norms[: len(inside)])
-        scratch = np.empty(len(nodes), np.int64), np.empty(len(inside))
+        scratch = np.empty(len(nodes), np.int64), np.empty((2, len(inside)))
         tableau = np.ascontiguousarray(overlaps / np.outer(norms, norms))
         if size := entry(_search)(tableau, values, (is_crowded, 30 * noise), *scratch):
             return int(size)
@@ -176,7 +176,9 @@ def _pivot(tableau: Floats, row: int, column: int, first: int) -> None:
 def _rival_in(coordinates: Any, values: Floats, rule: Any, ratios: Floats) -> int:
     """The entries that this column's message adds, if a multiple of it cancels as many.
 
-    One that lies mostly on the answer counts if it cancels two: sums of such may cancel the rest.
+    A rival may be a sum of several messages, so two signs of one also count: a message that lies
+    mostly on the answer and cancels twice, and one whose shape the answer follows, as it follows
+    the flank of a spline when the true error was the top.
     """
     (is_crowded, noise), added, count = rule, 1, 0
     for row in range(len(values), len(coordinates)):
@@ -185,17 +187,20 @@ def _rival_in(coordinates: Any, values: Floats, rule: Any, ratios: Floats) -> in
             return 0
     for row in range(len(values)):
         if abs(coordinates[row]) > _ZERO and values[row] == values[row]:
-            ratios[count] = values[row] / coordinates[row]
+            ratios[0, count], ratios[1, count] = values[row] / coordinates[row], abs(values[row])
             count += 1
     if is_crowded and count:
         for value in coordinates:
             if abs(value) < 1e-10:
                 return added
     needed = 2 if count >= 2 * added else added
-    for row in range(count - needed + 1):
-        equal = 0
-        for other in range(row, count):
-            equal += abs(ratios[other] - ratios[row]) < min(noise, 1e-3 * abs(ratios[row]))
-        if equal >= needed:
+    for row in range(count):
+        equal, smaller, larger = 0, False, False
+        for other in range(count):
+            if abs(ratios[0, other] - ratios[0, row]) < min(noise, 1e-3 * abs(ratios[0, row])):
+                equal += 1
+                smaller |= ratios[1, other] < 0.99 * ratios[1, row]
+                larger |= ratios[1, other] > 1.01 * ratios[1, row]
+        if equal >= needed or (smaller and larger):
             return added
     return 0
