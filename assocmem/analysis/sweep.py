@@ -5,23 +5,35 @@ from __future__ import annotations
 import csv
 import hashlib
 import itertools
+import re
 import threading
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..datasets import MODELS
 from ..engine.native.threads import in_parallel, thread_count
 from ..errors import InputError
-from ..inputs import one_of
+from ..inputs import one_of, whole
 from ..io.files import parsing, replacing, writable
 from ..memory.constraints import Memory
 from ..progress import progress_bar
-from .trials import DEFAULTS, RESULTS, configure, run_point
+from ..protocols.base import Protocol
+from .fingerprint import fingerprint
+from .trials import (
+    DEFAULTS,
+    RESULTS,
+    check_settings,
+    protocol_at,
+    protocol_constants,
+    rehearse,
+    run_point,
+    with_protocol,
+)
 
 Row = dict[str, Any]
 
@@ -60,8 +72,8 @@ def sweep(
     Settings are `k`, `n`, `m`, `model`, `errors`, `protocol`, `missing`, `burst`, `rounds`,
     `trials`, `tolerance`, `seed`, any field of Hardware, and any constant of the protocol. With a
     `memory`, its graph takes the place of a drawn one. Each finished point goes to the CSV file
-    `out`, and points that are there already are not run again. `scheduler` is a Dask address or
-    client.
+    `out`, and points that are there already are not run again, unless their protocol has been
+    edited since. `scheduler` is a Dask address or client.
     """
     if "k" not in settings:
         raise InputError("a sweep needs k, the number of wrong entries, as a number or a list")
@@ -75,28 +87,54 @@ def sweep(
     axes = {name: _listed(name, value) for name, value in (DEFAULTS | settings).items()}
     points = [dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values())]
     for point in points:
-        point["m"] = point["n"] // 2 if point["m"] is None else point["m"]
+        point["m"] = whole("n", point["n"], 2) // 2 if point["m"] is None else point["m"]
         point["protocol"] = point["protocol"] or "default"
         one_of("model", point["model"], MODELS if memory is None else ("given",))
-        configure(point)
+        check_settings(point)
     journal = _Journal(None if out is None else writable(out), sorted(axes))
-    waiting = [point for point in points if journal.key(point) not in journal.results]
-    done = itertools.count(len(points) - len(waiting) + 1)
-    with progress_bar("sweeping", len(points), progress) as show:
+    jobs = _jobs(points)
+    waiting = [job for job in jobs if journal.key(job.row) not in journal.results]
+    rehearse((job.ready for job in waiting), memory)
+    done = itertools.count(len(jobs) - len(waiting) + 1)
+    with progress_bar("sweeping", len(jobs), progress) as show:
 
-        def finish(point: Row, results: Row) -> None:
-            journal.add(point, results)
+        def finish(job: _Job, results: Row) -> None:
+            journal.add(job.row, results)
             show(next(done))
 
         if scheduler is None:
-            in_parallel(lambda p: finish(p, run_point(p, memory)), waiting, thread_count(None))
+            threads = thread_count(None)
+            in_parallel(lambda job: finish(job, run_point(job.ready, memory)), waiting, threads)
         else:
             _on_dask(scheduler, waiting, memory, finish)
     rows = [
-        point | {"protocol": _text(point["protocol"])} | journal.results[journal.key(point)]
-        for point in points
+        job.point | {"protocol": job.name} | journal.results[journal.key(job.row)] for job in jobs
     ]
     return Sweep(rows, tuple(name for name in axes if len(axes[name]) > 1) or ("k",))
+
+
+class _Job(NamedTuple):
+    point: Row  # as the user gave it
+    name: str  # of the protocol
+    source: str  # the protocol's fingerprint
+    ready: Row  # with the protocol made, so that a later edit of its file changes nothing
+
+    @property
+    def row(self) -> Row:
+        """The settings as the CSV file has them."""
+        return self.point | {"protocol": f"{self.name} @{self.source}".removesuffix(" @")}
+
+
+def _jobs(points: list[Row]) -> list[_Job]:
+    made: dict[tuple[int, str], tuple[Protocol | None, str]] = {}
+    jobs = []
+    for point in points:
+        kind = id(point["protocol"]), repr(protocol_constants(point))
+        if kind not in made:
+            made[kind] = (protocol := protocol_at(point)), fingerprint(protocol)
+        protocol, source = made[kind]
+        jobs.append(_Job(point, _text(point["protocol"]), source, with_protocol(point, protocol)))
+    return jobs
 
 
 def _listed(name: str, value: Any) -> list[Any]:
@@ -109,9 +147,10 @@ def _listed(name: str, value: Any) -> list[Any]:
 def _text(value: Any) -> str:
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
-    if " object at 0x" in (text := str(value)):  # a user's protocol that is no dataclass
-        return f"{type(value).__name__}({', '.join(f'{k}={v}' for k, v in vars(value).items())})"
-    return text
+    text = str(value)
+    if isinstance(value, Protocol) and text == object.__repr__(value):  # it is no dataclass
+        text = f"{type(value).__name__}({', '.join(f'{k}={v}' for k, v in vars(value).items())})"
+    return text if isinstance(value, str) else re.sub(r" at 0x\w+", "", text)
 
 
 class _Journal:
@@ -149,8 +188,19 @@ class _Journal:
                 csv.writer(file, lineterminator="\n").writerows([[*self.settings, *RESULTS], *rows])
 
 
+def _on_worker(point: Row, source: str, memory: Memory | None) -> Row:
+    """A worker reads a protocol's file for itself, and may find another version there."""
+    protocol = protocol_at(point)
+    if isinstance(point["protocol"], str) and fingerprint(protocol) != source:
+        raise InputError(
+            f"{point['protocol']} on a worker is not the protocol that the sweep began with; "
+            "give every worker the same file, and run the sweep again"
+        )
+    return run_point(with_protocol(point, protocol), memory)
+
+
 def _on_dask(
-    scheduler: Any, points: list[Row], memory: Memory | None, finish: Callable[[Row, Row], None]
+    scheduler: Any, jobs: list[_Job], memory: Memory | None, finish: Callable[[_Job, Row], None]
 ) -> None:
     try:
         from distributed import Client
@@ -163,7 +213,10 @@ def _on_dask(
     try:
         # A task and not scattered data, so that it survives the death of a worker.
         shared = client.submit(lambda given: given, memory, pure=False)
-        futures = {client.submit(run_point, point, shared, pure=False): point for point in points}
+        futures = {
+            client.submit(_on_worker, job.point, job.source, shared, pure=False): job
+            for job in jobs
+        }
         # Not as_completed: it can wait on another event loop, and then a lost result raises.
         while futures:
             time.sleep(0.05)

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import importlib.util
 import sys
+import types
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -39,11 +39,13 @@ def protocol_named(name: str, constants: Mapping[str, Any] | None = None) -> Pro
 
 
 def _from_file(path: Path, class_name: str) -> type[Protocol]:
-    spec = importlib.util.spec_from_file_location(f"user_protocol_{path.stem}", path)
-    if not path.is_file() or spec is None or spec.loader is None:
+    if not path.is_file():
         raise InputError(f"{path} does not exist")
-    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
+    name = f"user_protocol_{path.stem}"
+    module = sys.modules[name] = types.ModuleType(name)
+    module.__file__ = str(path.resolve())
+    # An import would trust cached bytecode after an edit of equal size within the same second.
+    exec(compile(path.read_bytes(), module.__file__, "exec", dont_inherit=True), vars(module))
     kind = getattr(module, class_name, None)
     if not (isinstance(kind, type) and issubclass(kind, Protocol)):
         raise InputError(f"{path} has no subclass of Protocol named {class_name!r}")

@@ -1,4 +1,5 @@
 import importlib
+import sys
 import threading
 import time
 
@@ -8,6 +9,7 @@ from distributed import Client, LocalCluster
 from scipy.stats import binomtest
 
 import assocmem as am
+from assocmem.analysis.fingerprint import fingerprint
 from assocmem.analysis.trials import wilson_interval
 
 SETTINGS = {"n": 64, "k": [2, 10, 14, 30], "protocol": ["default", "bregman"], "trials": 12}
@@ -84,3 +86,127 @@ def test_dask_gives_the_same_numbers_though_a_worker_is_killed(tmp_path):
         threading.Thread(target=kill_one, daemon=True).start()
         assert am.sweep(out=out, scheduler=client.scheduler.address, **settings).rows == expected
     assert 1 <= done_at_kill[0] < len(expected)
+
+
+SOURCE = """
+import assocmem as am
+
+LEVELS = {"threshold": 00.4}
+
+@am.helper
+def kept(potential, threshold):
+    return potential if abs(potential) > 1 * threshold else 0.0
+
+class Mine(am.Protocol):
+    message_state = ("potential", "estimate")
+    rate = 0.5
+
+    @staticmethod
+    def constraint(state, inbox, own, shared, t):
+        return (inbox - own.target,), inbox - own.target, ()
+
+    @staticmethod
+    def message(state, inbox, own, shared, t):
+        potential = state.potential + shared.rate * (state.estimate - state.potential - inbox)
+        estimate = kept(potential, shared.threshold)
+        return (potential, estimate), estimate, ()
+
+    def setup(self, problem):
+        return am.Setup({"rate": self.rate, **LEVELS}, {"target": problem.target})
+"""
+SMALL = {"n": 40, "m": 30, "k": 2, "trials": 4}
+
+
+def in_a_cell(source):
+    namespace = {"__name__": "__main__"}
+    exec(source, namespace)
+    return namespace["Mine"]()
+
+
+@pytest.fixture
+def ran(monkeypatch):
+    """The points that were run."""
+    module, points = importlib.import_module("assocmem.analysis.sweep"), []
+    run_point = module.run_point
+    monkeypatch.setattr(module, "run_point", lambda p, m: points.append(p) or run_point(p, m))
+    return points
+
+
+@pytest.mark.parametrize("in_file", [True, False])
+def test_an_edited_protocol_runs_again_and_its_old_rows_stay(tmp_path, ran, in_file):
+    def failures(source):
+        (tmp_path / "p.py").write_text(source)
+        protocol = f"{tmp_path / 'p.py'}:Mine" if in_file else in_a_cell(source)
+        return am.sweep(out=tmp_path / "s.csv", protocol=protocol, **SMALL)["failures"][0]
+
+    broken = SOURCE.replace("00.4", "50.0")
+    assert [failures(source) for source in (broken, SOURCE, broken, SOURCE)] == [4, 0, 4, 0]
+    assert len(ran) == 2 and len((tmp_path / "s.csv").read_text().splitlines()) == 3
+
+
+@pytest.mark.parametrize(
+    "edit", [("1 * threshold", "2 * threshold"), ("rate = 0.5", "rate = 0.6"), (" > ", " < ")]
+)
+def test_the_fingerprint_sees_helpers_and_constants_but_not_comments(edit):
+    first = fingerprint(in_a_cell(SOURCE))
+    assert fingerprint(in_a_cell("# a remark\n" + SOURCE)) == first
+    assert fingerprint(in_a_cell(SOURCE.replace(*edit))) != first
+
+
+def test_the_fingerprint_sees_attributes_and_other_modules(tmp_path, monkeypatch):
+    one, other = in_a_cell(SOURCE), in_a_cell(SOURCE)
+    one.gains, other.gains = np.zeros(5000), np.eye(1, 5000, 2500)[0]  # they print alike
+    assert fingerprint(one) != fingerprint(other)
+    monkeypatch.syspath_prepend(tmp_path)
+    (tmp_path / "my_rates.py").write_text("def rate(): return 0.5")
+    protocol = in_a_cell("import my_rates\n" + SOURCE.replace("self.rate", "my_rates.rate()"))
+    before = fingerprint(protocol)
+    sys.modules.pop("my_rates").rate = lambda: 0.6
+    assert fingerprint(protocol) != before
+
+
+def test_the_fingerprint_is_the_same_in_another_process(tmp_path, python):
+    source = SOURCE.replace("class Mine", "@dataclasses.dataclass(frozen=True)\nclass Mine")
+    (tmp_path / "p.py").write_text(
+        "import dataclasses" + source.replace("rate = 0.5", "rate: float = 0.5; tags = {'a', 'b'}")
+    )
+    script = (
+        "from assocmem.analysis.fingerprint import fingerprint as f;"
+        "from assocmem.protocols.catalogue import protocol_named as p;"
+        f"print(f(p({str(tmp_path / 'p.py:Mine')!r})))"
+    )
+    assert python("-c", script, PYTHONHASHSEED="1") == python("-c", script, PYTHONHASHSEED="2")
+
+
+def test_a_file_without_fingerprints_resumes_only_built_in_protocols(tmp_path, ran):
+    lines = [
+        "errors,k,m,model,n,protocol,seed,tolerance,trials,failures,failure_rate,low,high,"
+        "not_ok,false_ok,median_error,mean_rounds",
+        "discrete,2,30,gaussian,40,Mine(),0,0.001,4,3,0.75,0.3,0.9,3,0,1.0,77.0",
+        "discrete,2,30,gaussian,40,bregman,0,0.001,4,1,0.25,0.1,0.7,1,0,1e-09,55.0",
+    ]
+    (out := tmp_path / "s.csv").write_text("\n".join(lines) + "\n")
+    result = am.sweep(out=out, protocol=["bregman", in_a_cell(SOURCE)], **SMALL)
+    assert result["failures"].tolist() == [1, 0] and len(ran) == 1
+    assert set(lines) < set(out.read_text().splitlines())
+
+
+@pytest.mark.parametrize(
+    ("settings", "complaint"),
+    [
+        ({"model": "hadamard", "n": [32, 40], "m": 16}, "power of two"),
+        ({"model": "sparse", "degree": [3, 31]}, "degree"),
+        ({"model": "sparse", "weights": ["ones", "twos"]}, "weights"),
+        ({"model": ["gaussian", "sparse"], "protocol": "vamp"}, "orthonormal"),
+        ({"rounds": [10, 0]}, "rounds"),
+        ({"seed": [0, -1]}, "seed"),
+        ({"n": [40, "many"], "m": None}, "n must"),
+        ({"burst": [False, "perhaps"]}, "burst"),
+        ({"amplitude": [1, 1e200]}, "at most"),
+        ({"drop": [0, 2]}, "drop"),
+    ],
+)
+def test_an_impossible_point_is_refused_before_any_is_run(tmp_path, ran, settings, complaint):
+    with pytest.raises(am.InputError, match=complaint):
+        am.sweep(out=tmp_path / "s.csv", **SMALL | settings)
+    assert not ran and not (tmp_path / "s.csv").exists()
