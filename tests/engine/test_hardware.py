@@ -28,10 +28,15 @@ def listen(B, rounds, **faults):
 PAIRS = np.eye(400)
 
 
-def test_no_fault_is_the_ideal_run(dense):
-    ideal = am.simulate(dense.memory, dense.cue, rounds=30)
-    run = am.simulate(dense.memory, dense.cue, rounds=30, hardware=am.Hardware(lost="zero"))
-    assert np.array_equal(run.estimate, ideal.estimate) and am.check(run.trace).ok
+@pytest.mark.parametrize("protocol", [am.IST(), am.FISTA(), am.VAMP()], ids=lambda p: p.name)
+def test_a_null_fault_is_the_ideal_run(dense, protocol):
+    """So few nodes are dead that none is, but every message takes the faulty delivery."""
+    ideal = am.simulate(dense.memory, dense.cue, protocol, 12)
+    run = am.simulate(dense.memory, dense.cue, protocol, 12, hardware=am.Hardware(dead=1e-9))
+    assert run.trace.hardware and not ideal.trace.hardware
+    for state in ("residual", "estimate"):
+        assert np.allclose(run.trace[state], ideal.trace[state], rtol=0, atol=1e-9)
+    assert np.abs(run.estimate).max() > 1
 
 
 @pytest.mark.parametrize("delay", [1, 4])
@@ -147,8 +152,9 @@ def test_a_seed_fixes_a_run_whatever_the_threads_and_the_batch(dense):
 def test_default_steps_survive_late_messages(dense, sparse, protocol, faults):
     case = sparse if protocol.name == "Gated" else dense
     hardware = am.Hardware(**faults)
-    run = am.simulate(case.memory, case.cue, protocol, 6000, hardware=hardware, record=False)
-    limit = {"IST": 0.1, "Spiking": 0.7, "FISTA": 0.05}.get(protocol.name, 1e-5)
+    rounds = 24_000 if protocol.spikes else 6000  # a mean of spikes converges slowly
+    run = am.simulate(case.memory, case.cue, protocol, rounds, hardware=hardware, record=False)
+    limit = {"IST": 0.1, "Spiking": 0.1, "FISTA": 0.05}.get(protocol.name, 1e-5)
     assert np.linalg.norm(run.estimate - case.error) < limit * np.linalg.norm(case.error)
 
 
