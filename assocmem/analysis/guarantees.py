@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError
+from ..graph.basis import basis_of
 from ..inputs import Floats, frozen, number, real_array, whole
 from ..learning.coherence import coherence
 from ..memory.constraints import Memory
@@ -19,6 +20,7 @@ from ..summary import Summarised
 from . import nullspace
 
 _LARGEST = 4000
+_BOUND = "the k = 1 form of Juditsky and Nemirovski's bound"
 _COVERS = "basis pursuit, and so Bregman run to convergence; not VAMP, Gated, IST or FISTA"
 
 
@@ -28,6 +30,9 @@ class Certificate(Summarised):
 
     Both are proven. The witness comes from a random search, so a smaller one may exist unless
     `exact` is given. All is in the memory's scaled entries, and without noise.
+
+    The work is done on an orthonormal basis of the constraints. Where rounding makes that differ
+    from B, `certified` says so, and `proven` lists the figures that still hold for B itself.
     """
 
     lower: int
@@ -36,10 +41,12 @@ class Certificate(Summarised):
     exact: int | None
     coherence: float
     by_coherence: int
-    by_linear_program: int
+    by_linear_program: int  # by the k = 1 form of Juditsky and Nemirovski's bound
     finished: bool  # whether the linear programs ended within the time budget
     gamma: Floats  # gamma[k - 1] bounds the share of a null vector's l1 norm in any k entries
     gamma_is_exact: bool
+    certified: str  # the constraints that the figures are about
+    proven: tuple[str, ...]  # those of "lower" and "upper" that are proven for B as it was given
 
     def alpha(self, k: int) -> float:
         """A proven bound on the null-space constant for k entries; exact if `gamma_is_exact`."""
@@ -58,18 +65,39 @@ class Certificate(Summarised):
         )
 
     def to_json(self) -> str:
-        return json.dumps(vars(self) | {"covers": _COVERS}, default=np.ndarray.tolist)
+        return json.dumps(
+            vars(self) | {"covers": _COVERS, "bound": _BOUND}, default=np.ndarray.tolist
+        )
 
     def summary(self) -> dict[str, str]:
         cut_short = "" if self.finished else "; the time ran out, so more may be provable"
+        lower, upper = (
+            "proven" if bound in self.proven else "for the certified basis only"
+            for bound in ("lower", "upper")
+        )
         return {
-            "corrects any": f"{self.lower} errors (proven)",
-            "by coherence": f"{self.by_coherence} (proven; coherence {self.coherence:.3f})",
-            "by linear programs": f"{self.by_linear_program} (proven{cut_short})",
-            "exactly": "not known" if self.exact is None else f"{self.exact} (proven)",
-            "at most": f"{self.upper} (proven by a witness, the smallest of those sampled)",
+            "certified": self.certified,
+            "corrects any": f"{self.lower} errors ({lower})",
+            "by coherence": f"{self.by_coherence} ({lower}; coherence {self.coherence:.3f})",
+            "by linear programs": f"{self.by_linear_program} ({lower}; {_BOUND}{cut_short})",
+            "exactly": "not known" if self.exact is None else f"{self.exact} ({upper})",
+            "at most": f"{self.upper} ({upper}; by a witness, the smallest of those sampled)",
             "covers": _COVERS,
         }
+
+
+def _scope(rows: int, kept: int, condition: float) -> tuple[str, tuple[str, ...]]:
+    """What a basis of `kept` rows certifies, of a B with that many non-empty `rows`."""
+    dropped = (
+        f"a basis of {kept} constraints, without {rows - kept} of B's {rows} rows that depend on "
+        "the others, exactly or nearly"
+    )
+    if (drift := condition * np.finfo(float).eps) > nullspace.MARGIN:
+        basis = dropped if kept < rows else f"a basis of {kept} constraints"
+        return f"{basis}; B is so ill-conditioned that rounding turns it by about {drift:.0e}", ()
+    if kept < rows:  # further constraints leave fewer null vectors, so they cannot do harm
+        return f"{dropped}; if only nearly, B may correct more", ("lower",)
+    return f"all {rows} constraints, as given", ("lower", "upper")
 
 
 def certify(
@@ -85,12 +113,15 @@ def certify(
         raise InputError("certify is for constraint memories; see the dictionary's condition()")
     memory = memory if isinstance(memory, Memory) else Memory(memory)
     number("seconds", seconds, positive=True)
-    if memory.size > _LARGEST or not memory.basis.graph.is_orthonormal:
+    basis = None if memory.size > _LARGEST else basis_of(memory.graph)
+    if basis is None or not basis.graph.is_orthonormal:
         raise InputError(f"certify takes up to {_LARGEST:,} message nodes, got {memory.graph}")
-    B, Q = memory.graph.matrix(), memory.orthonormal().graph.matrix()
+    B, Q = memory.graph.matrix(), basis.graph.matrix()
     m, n = Q.shape
+    certified, proven = _scope(int(np.count_nonzero(memory.graph.row_norms)), m, basis.condition)
     if m == n:
-        return Certificate(n, n, None, n, coherence(B), n, n, True, np.zeros(n), True)
+        gamma = frozen(np.zeros(n))
+        return Certificate(n, n, None, n, coherence(B), n, n, True, gamma, True, certified, proven)
     from_coherence = np.minimum(nullspace.by_coherence(B), nullspace.by_coherence(Q))
     from_programs, finished = np.ones(n), False
     seen, best = np.zeros(n), np.zeros(n)  # the most concentration seen; the best witness
@@ -143,4 +174,6 @@ def certify(
         finished=finished,
         gamma=frozen(gamma),
         gamma_is_exact=enumerated,
+        certified=certified,
+        proven=proven,
     )

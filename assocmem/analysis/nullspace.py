@@ -48,10 +48,12 @@ def _by_certificate(H: Floats) -> Floats:
 
 
 def by_linear_programs(Q: Floats, simplex: bool) -> Iterator[tuple[Floats, bool]]:
-    """Juditsky and Nemirovski's bound: ever better gammas, and whether the last is final.
+    """The k = 1 form of Juditsky and Nemirovski's bound: ever better gammas, and if one is final.
 
     Row i of H should have the least possible largest entry, which is a linear program. A cheap
     splitting method brings all rows near that, and the `simplex` method settles them, worst first.
+    That H is best for k = 1, and bounds every k. Their full form solves for each k, in one large
+    program, and can prove more.
     """
     n = Q.shape[1]
     identity, projector = np.eye(n), Q.T @ Q

@@ -62,3 +62,25 @@ def test_proposition_1_holds_for_real_recalls(seed, tail):
     found = am.simulate(B, error, am.Bregman(), 20_000, record=False).estimate
     bound = CERTIFICATE.error_bound(error)
     assert 0 < np.abs(found - error).sum() <= bound < 2000 * tail
+
+
+def test_the_bound_is_named_and_a_plain_matrix_is_certified_whole():
+    assert "k = 1 form of Juditsky and Nemirovski" in CERTIFICATE.summary()["by linear programs"]
+    assert CERTIFICATE.proven == ("lower", "upper") and "all 16" in CERTIFICATE.certified
+
+
+def test_nothing_is_called_proven_that_holds_only_without_dropped_rows():
+    rng = np.random.default_rng(0)
+    few, more = rng.standard_normal((2, 10)), rng.standard_normal((7, 10))
+    certificate = am.certify(np.r_[few, rng.standard_normal((7, 2)) @ few + 1e-15 * more])
+    assert certificate.upper < brute_force(np.r_[few, more])  # the same rows, in exact arithmetic
+    shown = certificate.summary()
+    assert "without 7 of B's 9 rows" in shown["certified"] and "proven" in shown["corrects any"]
+    assert "proven" not in shown["exactly"] + shown["at most"]
+
+
+def test_nothing_is_called_proven_where_rounding_decides():
+    rng = np.random.default_rng(0)
+    B = rng.standard_normal((8, 10))
+    B[0] = B[1] + 1e-12 * B[0]
+    assert "proven" not in str(am.certify(B))
