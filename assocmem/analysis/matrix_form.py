@@ -72,6 +72,11 @@ def refit(B: Any, r: Any, s: Any, c: Any, t: int) -> None:
     s.first_slope = max(slope, s.first_slope)
 
 
+def rounding(B: Any, r: Any, s: Any, c: Any, t: int) -> None:
+    s.residual = B @ s.estimate - r
+    s.estimate = np.where(c.start > (c.below + c.above) / 2, c.above, c.below)
+
+
 def _linear_half(B: Any, r: Any, s: Any, c: Any, t: int, may_skip: bool = False) -> None:
     """What both kinds of VAMP do before they weigh the evidence."""
     a, ratio = s.onsager, B.shape[1] / B.shape[0]
@@ -154,6 +159,7 @@ FORMS = {
     "Gated": Form(gated),
     "Spiking": Form(spiking, sensitive=True),
     "Refit": Form(refit, sensitive=True),
+    "Rounding": Form(rounding),
     "VAMP": Form(vamp, sensitive=True),
     "MixtureVAMP": Form(mixture_vamp, sensitive=True),
 }

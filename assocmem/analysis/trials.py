@@ -115,7 +115,7 @@ def _hardware(point: Mapping[str, Any]) -> Hardware:
 def _memory(n: int, m: int, model: str, degree: int, weights: str, seed: int) -> Memory:
     if model == "sparse":
         return Memory(datasets.regular_graph(n, m, degree, weights, seed=[seed, 0]))
-    return Memory(datasets.subspace(n, m, model, seed=[seed, 0]).constraints)
+    return Memory(datasets.subspace(n, m, model, seed=[seed, 0]).graph)
 
 
 def _recall(point: Mapping[str, Any], memory: Memory | None) -> tuple[Floats, Floats, Result]:

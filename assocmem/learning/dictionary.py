@@ -15,7 +15,7 @@ from ..graph import Graph
 from ..inputs import Floats, real_array, reciprocal, require_room, rms, whole
 from ..memory.dictionary import DictionaryMemory
 from ..protocols.mixture import nonzero_values
-from ..recall.dictionary_plan import nearest_value
+from ..verdict.codebook import nearest_value
 from .pursuit import encode
 
 _SAMPLE = 1024

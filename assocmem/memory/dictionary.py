@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from contextlib import nullcontext
-from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -12,7 +10,6 @@ from typing import Any
 import numpy as np
 
 from ..cues import as_cues
-from ..engine.native.threads import in_parallel, one_blas_thread, thread_count
 from ..engine.recorder import Record
 from ..engine.stimulus import Stimulus
 from ..errors import InputError
@@ -20,13 +17,18 @@ from ..graph import Graph
 from ..hardware import Hardware
 from ..inputs import Floats, frozen, number, reciprocal, whole
 from ..io import container
-from ..learning.coherence import overlaps
 from ..protocols.base import Protocol
 from ..protocols.mixture import nonzero_values
-from ..recall.dictionary_plan import Codebook, Decoding
-from ..recall.loop import Options
+from ..recall.dictionary_graphs import AtomGraph, DictionaryGraphs
+from ..recall.dictionary_plan import DictionaryPlan
+from ..recall.dictionary_stages import DictionaryStages, lasso_stimulus
+from ..recall.loop import Options, run_plans
+from ..recall.plan import Plan
 from ..recall.result import Result
 from ..summary import Summarised
+from ..trace import Source
+from ..verdict.codebook import Codebook
+from ..verdict.dictionary import DictionaryVerdict
 from ..verdict.spacing import SpacingCondition, spacing_condition
 
 
@@ -38,7 +40,6 @@ class DictionaryMemory(Summarised):
     message uses.
     """
 
-    offset = scale = None
     is_noisy = True
 
     def __init__(
@@ -73,24 +74,22 @@ class DictionaryMemory(Summarised):
     @property
     def coherence(self) -> float:
         """The largest cosine between two atoms."""
-        return float(self._codebook.nearest.max())
+        return self._codebook.coherence
 
     @cached_property
     def _codebook(self) -> Codebook:
-        unit = self.dictionary * reciprocal(self.graph.column_norms)
-        nearest = overlaps(unit).max(axis=0)
-        return Codebook(
-            self.graph,
-            Graph(unit),
-            self.graph.column_norms == 0,
-            nearest,
-            self.alphabet,
-            self.sparsity,
-        )
+        return Codebook(self.dictionary, self.alphabet, self.sparsity)
+
+    @cached_property
+    def _graphs(self) -> DictionaryGraphs:
+        return DictionaryGraphs(self.graph, self._codebook)
 
     def condition(self, noise: float, sparsity: int | None = None) -> SpacingCondition:
-        """Whether the alphabet's spacing meets Appendix C's condition at this noise."""
-        sparsity = sparsity or self.sparsity
+        """Whether the alphabet's spacing meets Appendix C's condition.
+
+        `noise` is the standard deviation in each entry, and `sparsity` defaults to the memory's.
+        """
+        sparsity = self.sparsity if sparsity is None else whole("sparsity", sparsity, 1)
         if self.alphabet is None or sparsity is None:
             raise InputError("the condition needs an alphabet and a sparsity; give the memory both")
         return spacing_condition(self._codebook, number("noise", noise), sparsity)
@@ -115,60 +114,24 @@ class DictionaryMemory(Summarised):
         options = Options.checked(protocol, rounds, hardware, seed, record, threads)
         rows, given = as_cues(cues, self.size, self.labels)
         noise = None if noise is None else number("noise", noise)
-        workers, present = thread_count(threads), ~np.isnan(rows)
-        if options.as_one:
-            _require_complete(rows)
-            groups = [np.arange(len(rows))]
-        elif present.all():
-            groups = [
-                np.arange(len(rows))[chunk] for chunk in in_chunks(len(rows), self.graph, workers)
-            ]
-        else:
-            pattern = np.unique(present, axis=0, return_inverse=True)[1].ravel()
-            groups = [np.flatnonzero(pattern == index) for index in range(pattern.max() + 1)]
 
-        def decode(group: Any) -> Decoding:
-            known = present[group[0]]
-            decoding = Decoding(
-                self._seeing(known), np.nan_to_num(rows[group]) * known, noise, options
-            )
-            decoding.run(protocol, int(known.sum()))
-            return decoding
+        def plan_for(some: Floats) -> Plan:
+            stages = DictionaryStages(self._graphs, some, protocol, options)
+            return DictionaryPlan(stages, DictionaryVerdict(self._codebook, some, noise)).run()
 
-        with one_blas_thread() if len(groups) > 1 else nullcontext():
-            done = in_parallel(decode, groups, workers)
-        order = np.argsort(np.concatenate(groups))
-        coefficients = np.concatenate([part.coefficients for part in done])[order]
-        message = self.message_of(rows, coefficients)
-        return Result.of(
-            given.single,
-            np.concatenate([part.status for part in done])[order],
-            np.concatenate([part.counts for part in done], axis=1)[:, order],
-            max(part.note for part in done),
-            done[0].engine.trace(rows, None, None) if done[0].engine else None,
-            message=given.restored(message),
-            error=given.restored(rows - message),
-            protocol=np.full(len(rows), protocol.name if protocol else "FISTA"),
-            coefficients=coefficients,
-        )
-
-    def _seeing(self, known: Any) -> Codebook:
-        """The constraint node of a missing entry drops out of the graph."""
-        if known.all() or not self.dictionary[known].any():
-            return self._codebook
-        visible = self.dictionary * known[:, None]
-        book = DictionaryMemory(visible, self.alphabet, self.sparsity)._codebook
-        return replace(book, idle=self._codebook.idle)
+        return Result.of(run_plans(plan_for, rows, self.graph, options), rows, given)
 
     def stimulus(self, cues: Floats) -> Stimulus:
-        """Checked (cues, n) rows, as the nodes of this memory's own graph get them."""
-        _require_complete(cues)
-        decoding = Decoding(self._codebook, cues, None, Options(None, None, 0, False, None))
-        decoding.run(None, self.size)
-        return decoding.own_stimulus()
+        """Checked (cues, n) rows, as the nodes of this memory's own graph get them.
 
-    def message_of(self, cues: Floats, estimate: Floats) -> Floats:
-        return np.asarray(estimate @ self.dictionary.T)
+        The noise is not known, so the penalty is a tenth of the one that would silence all nodes.
+        """
+        norms = self.graph.column_norms
+        pull = self.graph.operator.adjoint(np.nan_to_num(cues)) * reciprocal(norms)
+        return lasso_stimulus(AtomGraph(self.graph, norms), cues, np.abs(pull).max(axis=1) / 10)
+
+    def source(self, cues: Floats) -> Source:
+        return Source(cues, kind="dictionary")
 
     def save(self, path: str | Path) -> None:
         graph, arrays = self.graph.pack()
@@ -198,11 +161,3 @@ class DictionaryMemory(Summarised):
             "alphabet": ", ".join(values) or "none",
             "sparsity": str(self.sparsity or "not given"),
         } | ({"remark": self.remark} if self.remark else {})
-
-
-def _require_complete(cues: Floats) -> None:
-    if np.isnan(cues).any():
-        raise InputError(
-            "a dictionary memory takes missing entries only in plain recall; "
-            "fill them in, or leave out the recording and the hardware"
-        )

@@ -1,243 +1,220 @@
-"""Recall for a dictionary memory: the choice of penalty, the refit, the rounding, the verdict."""
+"""The plan of dictionary recall: a Lasso picks atoms, refits size them, and rounding ends it.
+
+Where atoms are alike, the Lasso spreads one atom over its neighbours or misses a close pair. So a
+cue whose answer is refused goes on to exchanges of atoms, and to Lassos on whitened graphs.
+"""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Generator
 
 import numpy as np
 
-from ..engine import stopping as observer
-from ..engine.costs import COST_KINDS
-from ..engine.recorder import Record
-from ..engine.simulator import Engine
-from ..engine.stimulus import Stimulus
-from ..engine.stopping import Stopping
-from ..graph import Graph
-from ..inputs import Bools, Floats, Ints, reciprocal, rms
-from ..protocols.base import Protocol
-from ..protocols.bregman import Bregman
-from ..protocols.fista import FISTA
-from ..protocols.ist import IST
-from ..protocols.refit import Refit
-from .loop import Options
-from .plan import AMBIGUOUS, DIVERGED, OUT_OF_ROUNDS, RECALLED
+from ..inputs import Bools, Floats, Ints, reciprocal
+from ..verdict.dictionary import DictionaryVerdict
+from .dictionary_stages import DictionaryStages
+from .plan import AMBIGUOUS, DIVERGED, OUT_OF_ROUNDS, RECALLED, Answers, Outcome, Plan, Stage
 
-# An answer must be this much likelier than its nearest rival, as a natural logarithm.
-_DECISIVE = 7.0
+Steps = Generator[Stage, Outcome, None]
+
 _MOST_PENALTIES, _FAILURES_ALLOWED = 24, 2
-_LOCKED = 1e200  # a penalty that no potential passes
+_MOST_EXCHANGES, _WOKEN_BY_RESIDUAL = 6, 3
 
 
-@dataclass(frozen=True)
-class Codebook:
-    graph: Graph
-    unit: Graph  # the same atoms with unit norm
-    idle: Bools  # (atoms,): all zero in the full dictionary, so that they never matter
-    nearest: Floats  # (atoms,): each atom's largest cosine with another
-    alphabet: Floats | None
-    sparsity: int | None
+class _Best:
+    """For each cue, the cheapest amplitudes so far and the stage that ended on them."""
 
-    @property
-    def values(self) -> Floats:
-        """The alphabet with its zero, sorted."""
-        assert self.alphabet is not None
-        return np.sort(np.append(self.alphabet, 0.0))
+    def __init__(self, cost: Floats, atoms: int) -> None:
+        self.cost, self.amplitudes = cost.copy(), np.zeros((len(cost), atoms))
+        self.stage = np.full(len(cost), -1)
 
-    @property
-    def outlier(self) -> float:
-        """How many standard deviations the largest correlation of noise with an atom reaches."""
-        return float(np.sqrt(2 * np.log(max(self.graph.n, 3))))
+    def offer(self, cues: Ints, amplitudes: Floats, cost: Floats, stage: Ints) -> Bools:
+        better = cost < self.cost[cues] - 1e-6
+        improved = cues[better]
+        self.amplitudes[improved], self.cost[improved] = amplitudes[better], cost[better]
+        self.stage[improved] = stage[better]
+        return better
 
 
-def nearest_value(values: Floats, coefficients: Floats) -> Floats:
-    return values[np.searchsorted((values[1:] + values[:-1]) / 2, coefficients)]
+class DictionaryPlan:
+    """For one batch of cues."""
 
+    def __init__(self, stages: DictionaryStages, verdict: DictionaryVerdict) -> None:
+        self.stages, self.verdict, self.book = stages, verdict, verdict.book
+        self.cues, atoms = np.arange(len(verdict.rows)), len(self.book.atoms)
+        empty = self._cost(self.cues, verdict.energy, np.zeros(len(self.cues), np.int64))
+        # The answer is priced after rounding. The search goes on from the best fit before it.
+        self.answer = _Best(empty, atoms)
+        self.fit = self.answer if self.book.values is None else _Best(empty, atoms)
+        self.reasons = np.full(len(self.cues), "", object)
+        self.judged = np.zeros(len(self.cues), bool)
 
-class Decoding:
-    """One batch of cues. Amplitudes are the coefficients of the unit atoms."""
+    def run(self) -> Plan:
+        yield from self._lower_penalties(self.cues[self.stages.left > 0])
+        if self.stages.is_default and len(cues := self._open(self.cues)):
+            yield from self._exchange(cues)
+            for ridge in self.stages.graphs.ridges:
+                yield from self._whiten(cues := self._open(cues), ridge)
+        return (yield from self._finish())
 
-    def __init__(self, book: Codebook, cues: Floats, noise: float | None, options: Options) -> None:
-        self.book, self.cues, self.noise, self.options = book, cues, noise, options
-        self.amplitudes = np.zeros((len(cues), book.graph.n))
-        self.penalty = np.zeros(len(cues))
-        self.counts = np.zeros((COST_KINDS, len(cues)), np.int64)
-        self.status = np.full(len(cues), AMBIGUOUS)
-        self.engine: Engine | None = None
-        self.note = ""
-        self._least_noise = 1e-7 * rms(cues) + 1e-150  # a learned atom is no more exact
-        self._entries = book.graph.m
-
-    @property
-    def coefficients(self) -> Floats:
-        found = self.amplitudes * reciprocal(self.book.graph.column_norms)
-        return found if self.book.alphabet is None else nearest_value(self.book.values, found)
-
-    def run(self, protocol: Protocol | None, entries: int) -> None:
-        """`entries` is how many entries of each cue are known."""
-        self._entries, options = max(entries, 1), self.options
-        self._search()
-        if protocol or options.record or options.hardware:
-            self._run_on_own_graph(
-                protocol or FISTA(decay=0.7), answers=bool(protocol or options.hardware)
-            )
-        elif options.rounds:
-            self.status[self.counts[0] >= options.rounds] = OUT_OF_ROUNDS
-        self.status[self._convincing(np.arange(len(self.cues))) & (entries > 0)] = RECALLED
-
-    def _search(self) -> None:
-        """Halve the penalty until the answer convinces, or stops improving."""
-        book, cues = self.book, np.arange(len(self.cues))
-        penalty = self._strongest(cues) / 4
-        if self.noise:
-            penalty[:] = 0.8 * book.outlier * self.noise
-        self.penalty = penalty.copy()
-        best, failures = self._cost(cues, self.amplitudes), np.zeros(len(cues))
+    def _lower_penalties(self, cues: Ints) -> Steps:
+        """Halve the Lasso's penalty until the answer is accepted, or stops improving."""
+        verdict, stages = self.verdict, self.stages
+        if verdict.noise:
+            per_noise = 0.8 * np.sqrt(self.book.atom_cost)
+            penalty = np.full(len(self.cues), per_noise * verdict.noise)
+        else:
+            per_noise, penalty = np.sqrt(verdict.rows.shape[1]), self._strongest(self.cues) / 4
+        failures = np.zeros(len(self.cues), np.int64)
         for _ in range(_MOST_PENALTIES):
-            stimulus = Stimulus(self.cues[cues], np.ones((len(cues), book.graph.n)), penalty[cues])
-            stopping = Stopping(self._rounds_left(cues, 400), patience=12, progress=2e-3)
-            engine = Engine(book.unit, stimulus, FISTA(decay=0.7), stopping, rough=True)
-            found = self._finish(cues, self._estimate(cues, engine))
-            cost = self._cost(cues, found)
-            better = cost < best[cues] - 1e-6
-            improved = cues[better]
-            self.amplitudes[improved], self.penalty[improved] = found[better], penalty[improved]
-            best[improved] = cost[better]
-            failures[cues] = np.where(better, 0, failures[cues] + 1)
-            going = (failures[cues] < _FAILURES_ALLOWED) & (self._rounds_left(cues, 1) > 0)
-            if self.noise is not None or book.alphabet is not None:
-                going &= ~self._convincing(cues)
-            if not len(cues := cues[going]):
-                break
-            penalty[cues] = np.minimum(penalty[cues], self._strongest(cues)) / 2
+            if not len(cues):
+                return
+            before = self.answer.cost[cues]
+            found = yield from stages.lasso(cues, penalty[cues], penalty[cues] / per_noise)
+            spent = stages.left[cues] == 0
+            self._offer(cues[spent], found[spent])
+            yield from self._refit_and_prune(cues[~spent], self.book.merge_twins(found[~spent]))
+            failures[cues] = np.where(self.answer.cost[cues] < before, 0, failures[cues] + 1)
+            cues = self._open(cues[(failures[cues] < _FAILURES_ALLOWED) & ~stages.diverged[cues]])
+            if len(cues):
+                penalty[cues] = np.minimum(penalty[cues], self._strongest(cues)) / 2
+
+    def _refit_and_prune(self, cues: Ints, found: Floats) -> Steps:
+        """Refit, drop the atoms that only fit noise, and refit without them."""
+        if not len(cues):
+            return
+        found = yield from self.stages.refit(cues, found, found != 0)
+        if self.book.values is None:
+            noise = self.verdict.noise_level(cues, *self._left(cues, found))
+            kept = np.abs(found) > (np.sqrt(self.book.atom_cost) + 0.7) * noise[:, None]
+        else:
+            kept = self.book.merge_twins(self.book.rounded(self.book.best_twins(found))) != 0
+        again = (kept != (found != 0)).any(axis=1) & (self.stages.left[cues] > 0)
+        if again.any():
+            found[again] = yield from self.stages.refit(cues[again], found[again], kept[again])
+        self._offer(cues, found)
+
+    def _exchange(self, cues: Ints) -> Steps:
+        """Wake the neighbours of the atoms in use and those that the residual pulls at most."""
+        book = self.book
+        for _ in range(_MOST_EXCHANGES):
+            if not len(cues):
+                return
+            found = book.merge_twins(self.fit.amplitudes[cues])
+            before, woken = self.answer.cost[cues] + self.fit.cost[cues], found != 0
+            row, atom = woken.nonzero()
+            pull = np.abs(self.verdict.residual(cues, found) @ book.atoms.T) * book.distinct
+            woken |= _largest(pull * ~woken, np.full(len(cues), _WOKEN_BY_RESIDUAL))
+            woken[row[:, None], self.stages.graphs.neighbours[atom]] = True
+            yield from self._thin(cues, found, woken & book.distinct)
+            cues = self._open(cues[self.answer.cost[cues] + self.fit.cost[cues] < before])
+
+    def _whiten(self, cues: Ints, ridge: float) -> Steps:
+        verdict, before = self.verdict, self.fit.cost[cues]
+        complete = verdict.known[cues].all(axis=1)
+        for some in filter(len, (cues[complete], cues[~complete])):
+            guess = self.fit.amplitudes[some] @ self.book.atoms
+            filled = np.where(verdict.known[some], verdict.rows[some], guess)
+            found = yield from self.stages.whitened_lasso(some, ridge, filled)
+            found = self.book.merge_twins(found)
+            yield from self._thin(some, found, _largest(np.abs(found), verdict.entries[some] // 2))
+        yield from self._exchange(self._open(cues[self.fit.cost[cues] < before]))
+
+    def _thin(self, cues: Ints, found: Floats, allowed: Bools) -> Steps:
+        """Refit and drop the weakest atoms, until there are fewer than the answer has."""
+        going = self.stages.left[cues] > 0
+        while going.any():
+            cues, found, allowed = cues[going], found[going], allowed[going]
+            found = yield from self.stages.refit(cues, found, allowed)
+            self._offer(cues, found)
+            count, sizes = allowed.sum(axis=1), np.abs(found)
+            # On a clean cue, the atoms that are not needed all fall to rounding error at once.
+            sizes *= sizes > 30 * self.verdict.least_noise[cues, None]
+            allowed = _largest(sizes, count - 1 - count // 6)
+            fewest = np.count_nonzero(self._rounded_answer(cues), axis=1) - 1
+            going = (count > fewest.clip(1, self.book.sparsity)) & (self.stages.left[cues] > 0)
+
+    def _finish(self) -> Plan:
+        stages, book, answer = self.stages, self.book, self.answer
+        if book.values is None:
+            if len(unanswered := self.cues[answer.stage < 0]):
+                yield from stages.silence(unanswered)
+            stage = np.where(answer.stage < 0, stages.latest, answer.stage)
+            amplitudes, coefficients = answer.amplitudes, answer.amplitudes * reciprocal(book.norms)
+        else:
+            coefficients = yield from stages.rounding(book.values, answer.amplitudes)
+            stage, amplitudes = stages.latest, coefficients * book.norms
+            # Hardware may fail to hold the alphabet's values.
+            self.judged &= (amplitudes == self._rounded_answer(self.cues)).all(axis=1)
+        self._judge(unjudged := self.cues[~self.judged], amplitudes[unjudged])
+        refused = self.reasons != ""
+        status = np.select(
+            [~refused, stages.diverged, stages.cut_short],
+            [RECALLED, DIVERGED, OUT_OF_ROUNDS],
+            AMBIGUOUS,
+        )
+        note = stages.protocol.stable_range(stages.atoms.graph) if DIVERGED in status else ""
+        reasons = {int(cue): self._reason(cue, status[cue], note) for cue in self.cues[refused]}
+        message = stages.graphs.own.graph.operator.forward(coefficients)
+        return Answers(message, status, stage, reasons, note, {"coefficients": coefficients})
+
+    def _reason(self, cue: int, status: int, stable_range: str) -> str:
+        if status == DIVERGED:
+            return f"{self.stages.protocol.name} diverged; {stable_range}."
+        if status == OUT_OF_ROUNDS:
+            finding = self.reasons[cue].rpartition("; ")[0]
+            return f"{finding}; the rounds ran out, so raise rounds=."
+        return str(self.reasons[cue])
+
+    def _open(self, cues: Ints) -> Ints:
+        """Those whose answer is refused, and that have rounds left."""
+        fresh = cues[~self.judged[cues]]
+        self._judge(fresh, self._rounded_answer(fresh))
+        still: Ints = cues[(self.reasons[cues] != "") & (self.stages.left[cues] > 0)]
+        return still
+
+    def _judge(self, cues: Ints, amplitudes: Floats) -> None:
+        if len(cues):
+            self.reasons[cues], self.judged[cues] = self.verdict.reasons(cues, amplitudes), True
+
+    def _rounded_answer(self, cues: Ints) -> Floats:
+        return self.book.rounded(self.answer.amplitudes[cues])
+
+    def _offer(self, cues: Ints, found: Floats) -> None:
+        """`found` is the last estimate of each cue's latest stage."""
+        if not len(cues):
+            return
+        stage = self.stages.latest[cues]
+        if self.fit is not self.answer:
+            self.fit.offer(cues, found, self._cost(cues, *self._left(cues, found)), stage)
+            found = self.book.best_twins(found)
+        cost = self._cost(cues, *self._left(cues, self.book.rounded(found)))
+        self.judged[cues] &= ~self.answer.offer(cues, found, cost, stage)
 
     def _strongest(self, cues: Ints) -> Floats:
-        """The largest correlation of an atom with what the best answer so far leaves."""
-        residual = self._residual(cues, self.amplitudes[cues])
-        return np.asarray(np.abs(residual @ self.book.unit.weights).max(axis=1))
+        """The largest correlation of an atom with what the answer so far leaves."""
+        residual = self.verdict.residual(cues, self._rounded_answer(cues))
+        return np.asarray(np.abs(residual @ self.book.atoms.T).max(axis=1))
 
-    def own_stimulus(self) -> Stimulus:
-        """On the user's atoms, the same Lasso has a penalty in proportion to each atom's norm."""
-        norms = self.book.graph.column_norms
-        weight = np.broadcast_to(norms / rms(norms), self.amplitudes.shape)
-        return Stimulus(self.cues, weight, self.penalty)
+    def _left(self, cues: Ints, amplitudes: Floats) -> tuple[Floats, Ints]:
+        """The energy that the amplitudes leave unexplained, and how many atoms they use."""
+        residual = self.verdict.residual(cues, amplitudes)
+        return np.vecdot(residual, residual), np.count_nonzero(amplitudes, axis=1)
 
-    def _run_on_own_graph(self, protocol: Protocol, answers: bool) -> None:
-        options, graph, cues = self.options, self.book.graph, np.arange(len(self.cues))
-        # Bregman would go on to explain the noise as well.
-        goal = self._noise_level(cues, self.amplitudes) if isinstance(protocol, Bregman) else -1.0
-
-        def engine_for(protocol: Protocol, stimulus: Stimulus, record: bool | Record) -> Engine:
-            return Engine(
-                graph,
-                stimulus,
-                protocol,
-                Stopping(options.rounds or 3000, goal, patience=protocol.patience, progress=1e-4),
-                hardware=options.hardware,
-                seed=options.seed,
-                record=record,
-                threads=options.threads,
-            )
-
-        self.engine = engine = engine_for(protocol, self.own_stimulus(), options.record)
-        if not answers:
-            engine.run()
-            return
-        self.counts[:] = 0  # choosing the penalty was the observer's work
-        found = self._estimate(cues, engine)
-        if options.hardware:  # conjugate gradients do not survive faults, and plain descent does
-            held = replace(self.own_stimulus(), weight=np.where(found == 0, _LOCKED, 0.0))
-            found = self._estimate(cues, engine_for(IST(penalty=1.0), held, False))
-            self.amplitudes = self._rounded(found * graph.column_norms)
-        else:
-            self.amplitudes = self._finish(cues, found * graph.column_norms)
-        self.status[engine.watch["ending"] == observer.OUT_OF_ROUNDS] = OUT_OF_ROUNDS
-        if engine.diverged().any():
-            self.status[engine.diverged()], self.note = DIVERGED, protocol.stable_range(graph)
-
-    def _rounds_left(self, cues: Ints, most: int) -> Ints | int:
-        return most if self.options.hardware else self.options.rounds_left(self.counts, cues, most)
-
-    def _estimate(self, cues: Ints, engine: Engine) -> Floats:
-        engine.run()
-        self.counts[:, cues] += engine.counts()
-        return np.where(engine.diverged()[:, None], 0, engine.state("estimate"))
-
-    def _finish(self, cues: Ints, lasso: Floats) -> Floats:
-        """Refit, drop the atoms that only fit noise, refit again, and round."""
-        found = self._refit(cues, lasso, lasso != 0)
-        if self.book.alphabet is None:
-            kept = (
-                np.abs(found) > (self.book.outlier + 0.7) * self._noise_level(cues, found)[:, None]
-            )
-        else:
-            kept = self._rounded(found) != 0
-        return self._rounded(self._refit(cues, found, kept))
-
-    def _refit(self, cues: Ints, start: Floats, allowed: Bools) -> Floats:
-        start = start * allowed
-        rest = self._residual(cues, start)
-        stimulus = Stimulus(rest, np.ones(start.shape), np.zeros(len(cues)), allowed=allowed)
-        stopping = Stopping(self._rounds_left(cues, 100), patience=3, progress=1e-9)
-        return start + self._estimate(cues, Engine(self.book.unit, stimulus, Refit(), stopping))
-
-    def _rounded(self, amplitudes: Floats) -> Floats:
-        if self.book.alphabet is None:
-            return amplitudes
-        norms = self.book.graph.column_norms
-        return nearest_value(self.book.values, amplitudes * reciprocal(norms)) * norms
-
-    def _residual(self, cues: Ints, amplitudes: Floats) -> Floats:
-        return self.cues[cues] - carry(self.book.unit, amplitudes)
-
-    def _energy(self, cues: Ints, amplitudes: Floats) -> Floats:
-        return rms(self._residual(cues, amplitudes)) ** 2 * self.book.graph.m
-
-    def _noise_level(self, cues: Ints, amplitudes: Floats) -> Floats:
-        level: Any = self.noise
-        if level is None:
-            free = np.maximum(self._entries - np.count_nonzero(amplitudes, axis=1), 1)
-            level = np.sqrt(self._energy(cues, amplitudes) / free)
-        return np.asarray(np.maximum(level, self._least_noise[cues]))
-
-    def _cost(self, cues: Ints, amplitudes: Floats) -> Floats:
+    def _cost(self, cues: Ints, left: Floats, count: Ints) -> Floats:
         """Twice the description length: what is unexplained, and the naming of each atom."""
-        used, energy = np.count_nonzero(amplitudes, axis=1), self._energy(cues, amplitudes)
-        if self.noise:
-            unexplained = energy / self.noise**2
+        verdict, entries = self.verdict, self.verdict.entries[cues]
+        least = verdict.least_noise[cues]
+        if verdict.noise:
+            unexplained = left / np.maximum(verdict.noise, least) ** 2
         else:
-            unexplained = self._entries * np.log(energy + self._least_noise[cues] ** 2)
-        cost = unexplained + used * (self.book.outlier**2 + 2)
-        return np.where(used <= self._entries / 2, cost, np.inf)
+            unexplained = entries * np.log(left + np.maximum(entries, 1) * least**2)
+        cost = unexplained + count * (self.book.atom_cost + 2)
+        return np.where(count <= entries / 2, cost, np.inf)
 
-    def _convincing(self, cues: Ints) -> Bools:
-        """What is left looks like noise, and no nearby code explains the cue nearly as well."""
-        book, amplitudes, entries = self.book, self.amplitudes[cues], self._entries
-        noise, residual = self._noise_level(cues, amplitudes), self._residual(cues, amplitudes)
-        energy, used = np.sum(residual**2, axis=1), amplitudes != 0
-        correlation = residual @ book.unit.weights
-        fits = energy <= noise**2 * (entries + 5 * np.sqrt(2 * entries) + 10)
-        fits &= np.abs(correlation).max(axis=1) <= (book.outlier + 2) * noise
-        # Values off the alphabet leave a residual that lies along the atoms in use.
-        along, count = np.sum(correlation**2 * used, axis=1), used.sum(axis=1)
-        across = np.maximum((energy - along) / entries, self._least_noise[cues] ** 2)
-        fits &= along <= across * (2 * count + 35)
-        fits &= count <= min(book.sparsity or entries, entries // 2)
-        # Among so many codes, some fit a few entries by chance.
-        free, left = np.maximum(entries - count, 1), energy + self._least_noise[cues] ** 2
-        gain = free * np.log(np.maximum(np.sum(self.cues[cues] ** 2, axis=1) / left, 1))
-        fits &= (gain >= count * book.outlier**2 + 2 * _DECISIVE) | (count == 0)
-        if self.noise is None:
-            weakest = np.where(used, amplitudes**2, np.inf).min(axis=1)
-            fits &= free * np.log1p(weakest / left) >= book.outlier**2 + 2 * _DECISIVE
-        # Each rival's extra residual energy: an atom swapped for its nearest, a value changed.
-        rivals = np.where(used, amplitudes**2 * (1 - book.nearest**2), np.inf).min(axis=1)
-        if book.alphabet is not None:
-            for value in book.values:
-                change = value * book.graph.column_norms - amplitudes
-                same = np.isclose(amplitudes * reciprocal(book.graph.column_norms), value, atol=0)
-                extra = np.where(same | book.idle, np.inf, change * (change - 2 * correlation))
-                rivals = np.minimum(rivals, extra.min(axis=1))
-        else:  # or any cue could pass as all noise
-            fits &= energy <= 0.5 * np.sum(self.cues[cues] ** 2, axis=1)
-        return np.asarray(fits & (rivals >= 2 * _DECISIVE * noise**2))
+
+def _largest(sizes: Floats, count: Ints) -> Bools:
+    """In each row, the `count` largest sizes; fewer, if there are zeros or ties."""
+    ranked = np.c_[-np.sort(-sizes, axis=1), np.zeros(len(sizes))]
+    bar = ranked[np.arange(len(sizes)), count.clip(0, sizes.shape[1])]
+    return np.asarray(sizes > bar[:, None])

@@ -85,7 +85,9 @@ def _run_plan(plan: Plan, count: int, options: Options) -> Log:
         counts[:, stage.cues] += cost
         ending = np.where(engine.diverged(), stopping.DIVERGED, watch["ending"])
         estimate = engine.state("estimate")
-        outcome = Outcome(len(stages), estimate, ending, watch["best_round"], cost[0] >= left)
+        outcome = Outcome(
+            len(stages), estimate, ending, watch["best_round"], cost[0] >= left, cost[0]
+        )
         trace = engine.trace(stage.source)
         stages.append(Logged(name, stage.finishes or name, stage.graph, stage.cues, cost, trace))
         del engine, stage  # before the next stage allocates its own

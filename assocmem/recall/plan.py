@@ -44,6 +44,7 @@ class Outcome(NamedTuple):
     ending: Ints  # as in engine/stopping.py
     best_round: Ints  # in which the residual was smallest
     spent: Bools  # whether the user's limit leaves no more rounds
+    rounds: Ints  # that it took
 
 
 @dataclass

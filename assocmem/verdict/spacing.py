@@ -1,4 +1,4 @@
-"""Appendix C's condition for exact recall, with the bound of Wainwright (2009), Theorem 1."""
+"""Appendix C's condition for exact recall. docs/dictionary.md derives the bound."""
 
 from __future__ import annotations
 
@@ -6,56 +6,89 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..recall.dictionary_plan import Codebook
+from ..inputs import Floats
 from ..summary import Summarised
+from .codebook import Codebook
 
 _SUPPORTS = 300
+# The chance that noise takes a coefficient in use beyond its bound.
+_RISK = 1e-3
 
 
 @dataclass(frozen=True, repr=False)
 class SpacingCondition(Summarised):
-    """Rounding the Lasso is exact if the alphabet's values are over 2g apart.
+    """If the alphabet's values are over 2g apart, the rounded Lasso is exact with `probability`.
 
-    The bound g depends on the support, so it is sampled. It is infinite for a support that
-    breaks the theorem's incoherence assumption. The condition is sufficient, not necessary.
+    g bounds the Lasso's error in each coefficient under Gaussian noise. It depends on the support,
+    and is infinite where another atom is too like those in use. The condition is sufficient, and
+    not necessary.
     """
 
     coherence: float
     spacing: float  # the least gap in the alphabet, zero included
-    typical_bound: float  # the median g
-    share_met: float  # of the sampled supports
+    worst_bound: float  # a g that holds for every support
+    penalty: float  # the Lasso's, on unit atoms, with which it holds
+    typical_bound: float  # the median g of sampled supports, each with its own penalty
+    share_met: float  # of those supports
+    probability: float  # for each cue, at least
 
     @property
     def met(self) -> bool:
-        return self.share_met == 1
+        """Whether the condition holds for every support, sampled or not."""
+        return 2 * self.worst_bound < self.spacing
 
     def summary(self) -> dict[str, str]:
+        sampled = f"met on {self.share_met:.0%} of {_SUPPORTS} sampled supports"
         return {
             "coherence": f"{self.coherence:.3f}",
             "spacing": f"{self.spacing:g}, against a typical 2g of {2 * self.typical_bound:.3g}",
-            "Appendix C": f"met on {self.share_met:.0%} of {_SUPPORTS} sampled supports",
+            "Appendix C": "met on every support" if self.met else sampled,
+            "where it is met": f"a cue is recalled with probability {self.probability:.2%} or more",
         }
 
 
 def spacing_condition(book: Codebook, noise: float, sparsity: int) -> SpacingCondition:
-    unit, norms = book.unit.matrix(), book.graph.column_norms
-    rng = np.random.default_rng(0)
-    bounds = np.full(_SUPPORTS, np.inf)
+    from scipy.special import ndtri
+
+    assert book.values is not None
+    live = book.norms > 0
+    gram, norms = book.gram[np.ix_(live, live)], book.norms[live]
+    sparsity = min(sparsity, len(norms))
+    # What noise stays below: along the atoms out of use, and in the fit of those in use.
+    outside = 2 * np.sqrt(book.atom_cost) * noise
+    inside = -ndtri(_RISK / (2 * sparsity)) * noise
+    rng, bounds = np.random.default_rng(0), np.full(_SUPPORTS, np.inf)
     for sample in range(_SUPPORTS):
-        support = rng.choice(len(norms), min(sparsity, len(norms)), replace=False)
-        overlaps = unit[:, support].T @ unit
-        gram = overlaps[:, support]
-        least = np.linalg.eigvalsh(gram)[0]
-        if least < 1e-9:
+        support = rng.choice(len(norms), sparsity, replace=False)
+        block = gram[np.ix_(support, support)]
+        if np.linalg.eigvalsh(block)[0] < 1e-9:
             continue
-        inverse = np.linalg.inv(gram)
-        incoherence = 1 - np.abs(inverse @ np.delete(overlaps, support, 1)).sum(0).max(initial=0)
-        if incoherence > 0:
-            penalty = 2 / incoherence * noise * book.outlier
-            bound = penalty * (np.abs(inverse).sum(axis=1).max() + 4 * noise / np.sqrt(least))
-            bounds[sample] = bound / norms[support].min()
+        inverse = np.linalg.inv(block)
+        likeness = np.abs(inverse @ np.delete(gram[support], support, 1)).sum(axis=0)
+        if (incoherence := 1 - likeness.max(initial=0)) > 1e-9:
+            bias = outside / incoherence * np.abs(inverse).sum(axis=1)
+            bounds[sample] = np.max((bias + inside * np.sqrt(inverse.diagonal())) / norms[support])
+    penalty, worst = _on_any_support(gram, sparsity, outside, inside)
     spacing = float(np.diff(book.values).min())
-    typical = float(np.sort(bounds)[_SUPPORTS // 2])
     return SpacingCondition(
-        float(book.nearest.max()), spacing, typical, float(np.mean(2 * bounds < spacing))
+        coherence=book.coherence,
+        spacing=spacing,
+        worst_bound=float(worst / norms.min()),
+        penalty=penalty,
+        typical_bound=float(np.sort(bounds)[_SUPPORTS // 2]),
+        share_met=float(np.mean(2 * bounds < spacing)),
+        probability=float(1 - _RISK - len(norms) * np.exp(-2 * book.atom_cost)),
     )
+
+
+def _on_any_support(
+    gram: Floats, sparsity: int, outside: float, inside: float
+) -> tuple[float, float]:
+    """A penalty and a bound on the amplitudes' error, from each atom's largest overlaps."""
+    overlaps = -np.sort(-np.abs(gram - np.diag(gram.diagonal())), axis=1)[:, :sparsity]
+    dominance = 1 - overlaps[:, :-1].sum(axis=1).max()
+    spare = dominance - overlaps.sum(axis=1).max()
+    if spare <= 1e-9:
+        return np.inf, np.inf
+    penalty = outside * dominance / spare
+    return float(penalty), float(penalty / dominance + inside / np.sqrt(dominance))
