@@ -59,7 +59,7 @@ class DictionaryStages:
         self.diverged: Bools = np.zeros(len(rows), bool)
 
     def lasso(self, cues: Ints, penalty: Floats, goal: Floats) -> Found:
-        """A protocol that does not stop at a penalty would fit the noise too, but for the `goal`."""
+        """`goal` stops a named protocol that would otherwise go on to fit the noise."""
         stimulus = lasso_stimulus(self.atoms, self.rows[cues], penalty)
         if self.is_default:
             rule = Stopping(_LASSO_ROUNDS, patience=12, progress=2e-3)

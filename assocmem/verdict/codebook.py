@@ -86,11 +86,11 @@ class Codebook:
         return chosen
 
     @cached_property
-    def _whole_view(self) -> tuple[Floats, Ints, Floats]:
+    def _whole_view(self) -> tuple[Floats, Ints, Floats, float]:
         return self.gram, *self._nearest(self.gram)
 
-    def seen_through(self, known: Bools) -> tuple[Floats, Ints, Floats]:
-        """On the known entries: the Gram matrix, each atom's nearest non-twin, and their cosine."""
+    def seen_through(self, known: Bools) -> tuple[Floats, Ints, Floats, float]:
+        """On the known entries: the Gram matrix, nearest non-twins, their cosines, the largest."""
         if known.all():
             return self._whole_view
         hidden = self.atoms[:, ~known]
@@ -98,13 +98,14 @@ class Codebook:
         gram += self.gram
         return gram, *self._nearest(gram)
 
-    def _nearest(self, gram: Floats) -> tuple[Ints, Floats]:
+    def _nearest(self, gram: Floats) -> tuple[Ints, Floats, float]:
         scale = reciprocal(np.sqrt(gram.diagonal().clip(0)))
         cosines = np.abs(gram)
         cosines *= scale
         cosines[self.twin[:, None] == self.twin] = 0
         partner = cosines.argmax(axis=1)
-        return partner, np.minimum(cosines[np.arange(len(gram)), partner] * scale, 1)
+        nearest = np.minimum(cosines[np.arange(len(gram)), partner] * scale, 1)
+        return partner, nearest, float(nearest.max())
 
     def rounded(self, amplitudes: Floats) -> Floats:
         """The nearest amplitudes that the alphabet allows."""

@@ -113,10 +113,12 @@ class DictionaryVerdict:
         # A free amplitude always fits some noise, so an atom beyond a rival's must earn its place.
         spared = np.maximum(count[:, None] - np.arange(limit.max() + 1), 0)
         margin = DECISIVE + book.atom_cost * spared * (book.values is None)
-        if self.noise is None:  # an estimate of the noise is itself uncertain
-            free = (entries - count)[:, None]
-            margin = free * np.expm1(np.minimum(margin / free, 50))
-        bars = left[:, None] + margin * noise[:, None] ** 2
+        allowance = margin * noise[:, None] ** 2
+        if self.noise is None:  # each code gets the noise that suits it best
+            free = (entries - count * (book.values is None))[:, None]
+            floor = entries * self.least_noise[cues] ** 2
+            allowance = np.maximum(left, floor)[:, None] * np.expm1(np.minimum(margin / free, 50))
+        bars = left[:, None] + allowance
         same = _SAME_MESSAGE * self._rms[cues] + 1e-140
         close = np.maximum(_FILL_TOLERANCE * noise, same)
         is_exact = left <= entries * self.least_noise[cues] ** 2
@@ -130,7 +132,7 @@ class DictionaryVerdict:
         swings = noise * np.sqrt(DECISIVE * findings[:, search.FILL_VARIANCE])
         return [
             _not_noise(found, shares[at], sizes[at][1])
-            or self._rivalled(found, left[at], *sizes[at])
+            or self._rivalled(found, left[at], is_exact[at], *sizes[at])
             or _unfilled(swings[at], close[at], int(found[search.FILL_ENTRY]))
             for at, found in enumerate(findings.tolist())
         ]
@@ -165,14 +167,16 @@ class DictionaryVerdict:
                 findings[some] = found
         return findings
 
-    def _rivalled(self, found: list[float], left: float, entries: int, count: int) -> str:
+    def _rivalled(
+        self, found: list[float], left: float, is_exact: bool, entries: int, count: int
+    ) -> str:
         atoms = int(found[search.RIVAL_ATOMS])
         if atoms == search.NOT_FOUND:
             return ""
-        helps = ["less noise"] if left > 0 else []
+        helps = ["less noise"] if self.noise or not is_exact else []
         helps += ["fewer missing entries"] * (entries < self.rows.shape[1])
         helps += ["a sparsity for the memory"] * (atoms > count and not self.book.sparsity)
-        advice = "it needs " + " or ".join([*helps, "atoms that are less alike"])
+        advice = "it needs " + ", or ".join([*helps, "atoms that are less alike"])
         if atoms == search.UNDECIDED:
             return (
                 f"On {entries} known entries, too many codes come near the answer's {count} atoms "

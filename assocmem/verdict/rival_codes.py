@@ -27,7 +27,10 @@ NOT_FOUND, UNDECIDED = -1, -2
 
 # No atom, or no slot. With a plain -1, numba would compile each callee a second time.
 _NONE = cast(int, np.int64(-1))
+_RIVAL_FOUND = -2
 _STAND_INS = _FORCED_ATOMS = 6
+# An atom hides behind others if they leave less than this share of its energy.
+_HIDING = 0.5
 # An answer is refused if trying its would-be rivals takes longer than this.
 _MOST_OPERATIONS = 2e7
 _GRAM_ROUNDING = 1e-11  # energies from the Gram matrix are good to this share of the cue's
@@ -46,6 +49,7 @@ class View(NamedTuple):
     gram: Floats
     partner: Ints  # each atom's nearest, twins aside
     nearest: Floats  # the cosine between the two
+    coherence: float  # the largest of those
 
 
 class Answer(NamedTuple):
@@ -132,7 +136,7 @@ def _leaves_noise(view: View, answer: Answer, work: Work, least_shares: Floats) 
     if least_shares[0] and refitted < least_shares[0] * left:
         found[FURTHER_ATOMS], found[SHARE_LEFT] = 0, refitted / left
         return False
-    for stride in range(1, 3):
+    for stride in range(1, 3 if 1 - view.coherence**2 < _HIDING else 2):
         copy_fit(work.base, fit)
         for step in range(stride, len(least_shares), stride):
             if not least_shares[step]:
@@ -180,7 +184,7 @@ def _find_rival(view: View, answer: Answer, work: Work) -> bool:
     if discrete:
         if _try_atoms(view, answer, work, _NONE, _NONE, _NONE, 0.0):
             return True
-        if has_room and _scan(view, answer, work, _NONE, _NONE, _NONE, 0.0) < 0:
+        if has_room and _scan(view, answer, work, _NONE, _NONE, _NONE, 0.0) == _RIVAL_FOUND:
             return True
     for slot in range(count):
         if _replace(view, answer, work, slot):
@@ -196,10 +200,10 @@ def _find_rival(view: View, answer: Answer, work: Work) -> bool:
         for value in view.values:
             weakest = min(weakest, abs(value))
     for atom in range(len(view.atoms)):  # how well each hides behind those in use and one other
+        shows = max(base.outside[atom], 0.0) * (1 - view.nearest[atom] ** 2)
+        hides = shows < _HIDING and view.reach[atom] > answer.same and view.twin[atom] == atom
         size = view.norms[atom] if discrete else 1.0
-        shows = size * size * max(base.outside[atom], 0.0) * (1 - view.nearest[atom] ** 2)
-        idle = view.reach[atom] <= answer.same or view.twin[atom] != atom
-        work.rank[atom] = np.inf if idle else shows
+        work.rank[atom] = size * size * shows if hides else np.inf
     for slot in range(count):
         work.rank[view.twin[base.members[slot]]] = np.inf
     for _ in range(_FORCED_ATOMS):
@@ -224,12 +228,15 @@ def _replace(view: View, answer: Answer, work: Work, slot: int) -> bool:
     price_moves(base, slot)
     for atom in range(len(prices)):
         prices[atom] = np.inf if view.twin[atom] == banned else base.scratch[atom]
+    without = base.energy[0] + base.amplitudes[slot] ** 2 / base.inverse[slot, slot]
+    if _is_hopeless(view, answer, without, prices[_cheapest(prices)], base.size[0] - 1):
+        return False
     for attempt in range(1 + _STAND_INS):
         copy_fit(base, fit)
         drop(fit, slot)
         if attempt:
             atom = _cheapest(prices)
-            if prices[atom] > (base.energy[0] + fit.energy[0]) / 2:
+            if prices[atom] > (base.energy[0] + without) / 2:
                 break
             prices[atom] = np.inf
             if fit.outside[atom] > DEPENDENT:
@@ -237,6 +244,18 @@ def _replace(view: View, answer: Answer, work: Work, slot: int) -> bool:
         if _descend(view, answer, work, banned, _NONE, 0.0):
             return True
     return False
+
+
+@subroutine
+def _is_hopeless(view: View, answer: Answer, energy: float, after_best: float, size: int) -> bool:
+    """Whether the bar is out of reach even if every atom left to add gained as much as the best.
+
+    Two atoms at a cosine c gain up to 1 / (1 - c) times as much together as apart, so where atoms
+    are alike hardly anything is hopeless.
+    """
+    gap = energy - answer.bars[size] - _GRAM_ROUNDING * answer.energy
+    atoms_left = len(answer.bars) - size  # one more than there is room for, to allow for a swap
+    return bool(atoms_left * max(energy - after_best, 0.0) < gap * (1 - view.coherence - 1e-9))
 
 
 @subroutine
@@ -251,12 +270,20 @@ def _descend(
         if fits and _try_atoms(view, answer, work, _NONE, _NONE, forced, amplitude):
             return True
         best, leaving, entering = fit.energy[0] * (1 - 1e-3) - slack, _NONE, _NONE
-        for slot in range(-1 if size + 1 < len(answer.bars) else 0, fit.size[0]):
-            atom = _scan(view, answer, work, slot, banned, forced, amplitude)
-            if atom < 0:
+        if size + 1 < len(answer.bars):
+            entering = _scan(view, answer, work, _NONE, banned, forced, amplitude)
+            if entering == _RIVAL_FOUND:
                 return True
-            if view.twin[atom] != banned and (slot < 0 or fit.scratch[atom] < best):
-                best, leaving, entering = fit.scratch[atom] if slot >= 0 else best, slot, atom
+            if entering < 0 or _is_hopeless(
+                view, answer, fit.energy[0], fit.scratch[entering], size
+            ):
+                break
+        for slot in range(fit.size[0]):
+            atom = _scan(view, answer, work, slot, banned, forced, amplitude)
+            if atom == _RIVAL_FOUND:
+                return True
+            if atom >= 0 and fit.scratch[atom] < best:
+                best, leaving, entering = fit.scratch[atom], slot, atom
         if leaving >= 0:
             drop(fit, leaving)
         if entering < 0 or fit.outside[entering] <= DEPENDENT:
@@ -269,7 +296,7 @@ def _descend(
 def _scan(
     view: View, answer: Answer, work: Work, slot: int, banned: int, forced: int, amplitude: float
 ) -> int:
-    """The best atom to put in `slot`, or to add; -1 if one of them makes a rival."""
+    """The best atom to put in `slot`, or to add; or _RIVAL_FOUND, if one makes a rival."""
     fit = work.fit
     price_moves(fit, slot)
     size = fit.size[0] + (slot < 0) + (forced >= 0)
@@ -279,7 +306,7 @@ def _scan(
     row, leaving = fit.regression[max(slot, 0)], fit.amplitudes[max(slot, 0)]
     discrete = len(view.values) > 0
     matters = discrete or size <= work.base.size[0] or view.has_gaps
-    best, least = 0, np.inf
+    best, least = _NONE, np.inf
     for atom in range(len(energies)):
         energy = energies[atom]
         if energy >= max(least, bar) or view.reach[atom] <= answer.same:
@@ -298,7 +325,7 @@ def _scan(
             if free > DEPENDENT and energy + miss * miss * free >= bar:
                 continue
         if _try_atoms(view, answer, work, slot, atom, forced, amplitude):
-            return -1
+            return _RIVAL_FOUND
     return best
 
 
