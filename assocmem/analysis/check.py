@@ -153,6 +153,8 @@ class _Comparison:
             held = np.nan_to_num(held / (1 if trace.scale is None else trace.scale))
             expected, size = B @ held, trace.graph.row_norms * np.linalg.norm(held)
         self.peaks["target"] = float(np.abs(size).max())
+        # A refit may start at its optimum, where the gradient is nothing but the rounding of this.
+        self.peaks["gradient"] = float(np.abs(B.T @ expected).max())
         self._compare("target", trace.target, expected, np.arange(len(expected)))
 
     def _run(self, form: Form) -> None:

@@ -15,7 +15,7 @@ from ..engine.stimulus import Stimulus
 from ..errors import InputError
 from ..graph import Graph
 from ..hardware import Hardware
-from ..inputs import Floats, frozen, number, reciprocal, whole
+from ..inputs import LARGEST, Floats, frozen, number, reciprocal, whole
 from ..io import container
 from ..protocols.base import Protocol
 from ..protocols.mixture import nonzero_values
@@ -113,7 +113,7 @@ class DictionaryMemory(Summarised):
         """
         options = Options.checked(protocol, rounds, hardware, seed, record, threads)
         rows, given = as_cues(cues, self.size, self.labels)
-        noise = None if noise is None else number("noise", noise)
+        noise = None if noise is None else number("noise", noise, high=LARGEST)
 
         def plan_for(some: Floats) -> Plan:
             stages = DictionaryStages(self._graphs, some, protocol, options)

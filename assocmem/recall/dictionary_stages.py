@@ -88,7 +88,7 @@ class DictionaryStages:
         stimulus = lasso_stimulus(self.atoms, self.rows[cues], np.zeros(len(cues)))
         protocol: Protocol
         if self.hardware:  # conjugate gradients do not survive faults, and plain descent does
-            stimulus.known = _LOCKED * ~allowed
+            stimulus.known = np.where(allowed, 0.0, _LOCKED)
             protocol, rule = IST(penalty=1.0), Stopping(_NAMED_ROUNDS, patience=100, progress=1e-4)
         else:
             stimulus.allowed = allowed

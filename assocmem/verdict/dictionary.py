@@ -65,7 +65,7 @@ class DictionaryVerdict:
         missed = np.sqrt(left / np.maximum(entries, 1))
 
         def refuse(failed: Bools, reason: Callable[[int], str]) -> None:
-            for at in failed.nonzero()[0]:
+            for at in failed.nonzero()[0].tolist():
                 reasons[at] = reasons[at] or reason(at)
 
         refuse(entries == 0, lambda _: "Every entry is missing; give some.")
@@ -80,7 +80,7 @@ class DictionaryVerdict:
         refuse(
             count > most,
             lambda at: (
-                f"The best code found has {count[at]} atoms, and the sparsity and {entries[at]} "
+                f"The best code found has {_counted(count[at])}, and the sparsity and {entries[at]} "
                 f"known entries allow {most[at]}; it needs more entries or a sparser message."
             ),
         )
@@ -94,7 +94,7 @@ class DictionaryVerdict:
             by_chance | ((book.values is None) & (left > energy / 2)),
             lambda at: (
                 f"The best code found explains {1 - left[at] / energy[at]:.0%} of the cue's energy "
-                f"with {count[at]} atoms on {entries[at]} entries, too little to rule out chance; "
+                f"with {_counted(count[at])} on {entries[at]} entries, too little to rule out chance; "
                 "it needs less noise or more entries."
             ),
         )
@@ -121,7 +121,8 @@ class DictionaryVerdict:
         bars = left[:, None] + allowance
         same = _SAME_MESSAGE * self._rms[cues] + 1e-140
         close = np.maximum(_FILL_TOLERANCE * noise, same)
-        is_exact = left <= entries * self.least_noise[cues] ** 2
+        # Rounding error is not white, and whatever explained it would give the same message.
+        is_exact = np.abs(residual).max(axis=1) <= same
         sizes = list(zip(entries.tolist(), count.tolist(), strict=True))
         shares = np.array([_least_shares(*size, atoms) for size in sizes]) * ~is_exact[:, None]
         correlation, energy = residual @ book.atoms.T, self.energy[cues]
@@ -179,11 +180,11 @@ class DictionaryVerdict:
         advice = "it needs " + ", or ".join([*helps, "atoms that are less alike"])
         if atoms == search.UNDECIDED:
             return (
-                f"On {entries} known entries, too many codes come near the answer's {count} atoms "
+                f"On {entries} known entries, too many codes come near the answer's {_counted(count)} "
                 f"to rule them all out; {advice}."
             )
         return (
-            f"Another code, of {atoms} atoms against the answer's {count}, fits about as well "
+            f"Another code, of {_counted(atoms)} against the answer's {count}, fits about as well "
             f"(it misses the cue by {np.sqrt(found[search.RIVAL_ENERGY] / entries):.3g} an entry, "
             f"against {np.sqrt(left / entries):.3g}), and its message differs by up to "
             f"{found[search.RIVAL_DISTANCE]:.3g}; {advice}."
@@ -194,14 +195,14 @@ def _not_noise(found: list[float], least_shares: Floats, count: int) -> str:
     further, left = int(found[search.FURTHER_ATOMS]), max(found[search.SHARE_LEFT], 0)
     if further == search.NOT_FOUND:
         return ""
-    atoms = f"{further} more atoms explain" if further else f"other sizes of its {count} explain"
+    atoms = f"{further} more" if further else f"other sizes of these {count}"
     advice = (
         "it needs atoms that are less alike, or a message with fewer of them"
         if further
         else "check the alphabet and the cue's units"
     )
     return (
-        f"What the answer's atoms leave is not noise, since {atoms} {1 - left:.1%} of it and noise "
+        f"What the answer's atoms leave is not noise, since {atoms} can explain {1 - left:.1%} of it and noise "
         f"would allow {1 - least_shares[further]:.1%}; {advice}."
     )
 
@@ -230,3 +231,7 @@ def _unfilled(swing: float, close: float, entry: int) -> str:
         f"The known entries leave missing entry {entry} free to move by {swing:.3g}, and "
         f"{close:.3g} is allowed; it needs fewer missing entries, a sparsity or an alphabet."
     )
+
+
+def _counted(atoms: int) -> str:
+    return f"{atoms} atom{'s' * int(atoms != 1)}"
