@@ -80,8 +80,9 @@ class DictionaryVerdict:
         refuse(
             count > most,
             lambda at: (
-                f"The best code found has {_counted(count[at])}, and the sparsity and {entries[at]} "
-                f"known entries allow {most[at]}; it needs more entries or a sparser message."
+                f"The best code found has {_counted(count[at])}, and the sparsity and "
+                f"{entries[at]} known entries allow {most[at]}; it needs more entries or a "
+                "sparser message."
             ),
         )
         # Among so many codes, some fit a few entries by chance. And free amplitudes cannot tell
@@ -94,8 +95,8 @@ class DictionaryVerdict:
             by_chance | ((book.values is None) & (left > energy / 2)),
             lambda at: (
                 f"The best code found explains {1 - left[at] / energy[at]:.0%} of the cue's energy "
-                f"with {_counted(count[at])} on {entries[at]} entries, too little to rule out chance; "
-                "it needs less noise or more entries."
+                f"with {_counted(count[at])} on {entries[at]} entries, too little to rule out "
+                "chance; it needs less noise or more entries."
             ),
         )
         rest = np.flatnonzero([not reason for reason in reasons])
@@ -180,8 +181,8 @@ class DictionaryVerdict:
         advice = "it needs " + ", or ".join([*helps, "atoms that are less alike"])
         if atoms == search.UNDECIDED:
             return (
-                f"On {entries} known entries, too many codes come near the answer's {_counted(count)} "
-                f"to rule them all out; {advice}."
+                f"On {entries} known entries, too many codes come near the answer's "
+                f"{_counted(count)} to rule them all out; {advice}."
             )
         return (
             f"Another code, of {_counted(atoms)} against the answer's {count}, fits about as well "
@@ -202,8 +203,8 @@ def _not_noise(found: list[float], least_shares: Floats, count: int) -> str:
         else "check the alphabet and the cue's units"
     )
     return (
-        f"What the answer's atoms leave is not noise, since {atoms} can explain {1 - left:.1%} of it and noise "
-        f"would allow {1 - least_shares[further]:.1%}; {advice}."
+        f"What the answer's atoms leave is not noise, since {atoms} can explain {1 - left:.1%} of it "
+        f"and noise would allow {1 - least_shares[further]:.1%}; {advice}."
     )
 
 
