@@ -203,8 +203,8 @@ def _not_noise(found: list[float], least_shares: Floats, count: int) -> str:
         else "check the alphabet and the cue's units"
     )
     return (
-        f"What the answer's atoms leave is not noise, since {atoms} can explain {1 - left:.1%} of it "
-        f"and noise would allow {1 - least_shares[further]:.1%}; {advice}."
+        f"What the answer's atoms leave is not noise, since {atoms} can explain {1 - left:.1%} of "
+        f"it and noise would allow {1 - least_shares[further]:.1%}; {advice}."
     )
 
 
