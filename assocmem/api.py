@@ -24,6 +24,7 @@ from .io import container
 from .io.files import parsing
 from .memory.constraints import Memory
 from .memory.dictionary import DictionaryMemory
+from .memory.soft import SoftMemory
 from .protocols.base import Protocol
 from .protocols.ist import IST
 from .recall.result import shaped
@@ -213,7 +214,12 @@ def simulate(
 def load(path: str | Path) -> Any:
     """The Memory, DictionaryMemory or Trace that was saved at `path`."""
     header, arrays = container.read(path)
-    kinds: dict[str, Any] = {"memory": Memory, "dictionary": DictionaryMemory, "trace": Trace}
+    kinds: dict[str, Any] = {
+        "memory": Memory,
+        "soft memory": SoftMemory,
+        "dictionary": DictionaryMemory,
+        "trace": Trace,
+    }
     with parsing(path, "a saved memory or trace; it is damaged"):
         if header["holds"] not in kinds:
             raise InputError(f"it holds a {header['holds']!r}, which this release does not know")

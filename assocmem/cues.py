@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .errors import InputError
-from .inputs import Floats, real_array
+from .inputs import Floats, real_array, without_infinity
 
 
 def names_of(values: Any) -> list[Any] | None:
@@ -63,12 +63,14 @@ class Given(NamedTuple):
         return rows if self.order is None else rows[:, np.argsort(self.order)]
 
 
-def as_cues(cues: Any, size: int, labels: Sequence[Any] | None) -> tuple[Floats, Given]:
+def as_cues(
+    cues: Any, size: int, labels: Sequence[Any] | None, keep_infinity: bool = False
+) -> tuple[Floats, Given]:
     """(cues, size) rows in the memory's order."""
     values = real_array("cues", cues, dims=(1, 2), missing=True)
     if values.shape[-1] != size:
         fix = "transpose them" if values.shape[0] == size else "check that this is the right memory"
         raise InputError(f"cues must be rows of {size} entries, got shape {values.shape}; {fix}")
     order = column_order(names_of(cues), labels)
-    rows = values.reshape(-1, size)
+    rows = (values if keep_infinity else without_infinity(values)).reshape(-1, size)
     return rows if order is None else rows.take(order, axis=1), Given(values.ndim == 1, order)

@@ -22,7 +22,10 @@ LARGEST, SMALLEST = 1e100, 1e-100
 
 
 def real_array(name: str, value: Any, *, dims: tuple[int, ...], missing: bool = False) -> Floats:
-    """`value` as a C-ordered float64 array, which may share its memory: never write to it."""
+    """`value` as a C-ordered float64 array, which may share its memory: never write to it.
+
+    With `missing`, it may hold NaN and infinity.
+    """
     array = _as_floats(name, value)
     if array.ndim not in dims:
         wanted = " or ".join(f"{count}-D" for count in dims)
@@ -32,7 +35,7 @@ def real_array(name: str, value: Any, *, dims: tuple[int, ...], missing: bool = 
     low, high = (np.fmin, np.fmax) if missing else (np.minimum, np.maximum)
     peak = max(-low.reduce(array, axis=None), high.reduce(array, axis=None))
     if not peak <= LARGEST:
-        bad = np.abs(array) > LARGEST if missing else ~(np.abs(array) <= LARGEST)
+        bad = ~(np.abs(array) <= LARGEST) & (np.isfinite(array) if missing else True)
         if bad.any():
             index = [int(i) for i in np.argwhere(bad)[0]]
             fix = "mark a missing entry with NaN" if missing else "remove, fill in or rescale it"
@@ -43,6 +46,12 @@ def real_array(name: str, value: Any, *, dims: tuple[int, ...], missing: bool = 
     if 0 < peak < SMALLEST:
         raise InputError(f"{name} must reach {SMALLEST:g} in size, got {peak:g}; rescale it")
     return array
+
+
+def without_infinity(values: Floats) -> Floats:
+    """An infinite entry says no more than a missing one."""
+    infinite = np.isinf(values)
+    return np.where(infinite, np.nan, values) if np.count_nonzero(infinite) else values
 
 
 def _as_floats(name: str, value: Any) -> Floats:

@@ -77,6 +77,25 @@ def rounding(B: Any, r: Any, s: Any, c: Any, t: int) -> None:
     s.estimate = np.where(c.start > (c.below + c.above) / 2, c.above, c.below)
 
 
+def ridge(B: Any, r: Any, s: Any, c: Any, t: int) -> None:
+    direction = s.turn * s.direction - c.gain * (s.gradient + c.ridge * s.estimate)
+    s.residual = s.residual + s.step * s.response if t > c.first else B @ s.estimate - r
+    s.response = B @ direction if t > c.first else 0 * r
+    s.constraint_sent = s.residual * (t == c.first) + s.response
+    curvature = s.response @ s.response + s.stiffness
+    s.step = s.slope / curvature if curvature > 0 else 0.0
+    s.direction = direction
+    s.estimate = c.start if t == 1 else s.estimate + s.step * s.direction
+    s.gradient = s.gradient + (s.step if t > c.first else 1) * (B.T @ s.constraint_sent)
+    slopes = s.gradient + c.ridge * s.estimate
+    s.message_sent = -c.gain * slopes if t >= c.first else s.estimate
+    descent = s.message_sent * (t >= c.first)
+    s.turn = -(descent @ slopes) / s.slope if s.step > 0 else 0.0
+    s.slope = -(descent @ slopes)
+    s.stiffness = c.ridge @ (descent + s.turn * s.direction) ** 2
+    s.done = float(t >= c.first and np.sum((c.energy * descent) ** 2) <= c.goal)
+
+
 def _linear_half(B: Any, r: Any, s: Any, c: Any, t: int, may_skip: bool = False) -> None:
     """What both kinds of VAMP do before they weigh the evidence."""
     a, ratio = s.onsager, B.shape[1] / B.shape[0]
@@ -160,6 +179,7 @@ FORMS = {
     "Spiking": Form(spiking, sensitive=True),
     "Refit": Form(refit, sensitive=True),
     "Rounding": Form(rounding),
+    "Ridge": Form(ridge, sensitive=True),
     "VAMP": Form(vamp, sensitive=True),
     "MixtureVAMP": Form(mixture_vamp, sensitive=True),
 }

@@ -52,6 +52,7 @@ def assemble(
         STATE + protocol.constraint_state.index("residual"),
         STATE + [*protocol.message_state, *setup.message].index(listening) if listening else -1,
         list(constants).index(skipping) if skipping else -1,
+        list(constants).index(protocol.ends_if) if protocol.ends_if else -1,
         parts,
     )
 

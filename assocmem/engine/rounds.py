@@ -32,7 +32,7 @@ from .state import (
     Network,
     is_skipping,
 )
-from .stopping import NEVER, is_running, observe, running
+from .stopping import NEVER, REACHED, is_running, observe, running
 
 # What the leader tells its team: the layer, the round, and how many of the cues take part.
 _SIDE, _ROUND, _DUE = range(3)
@@ -111,6 +111,8 @@ def _rounds(
             for part in range(net.parts):
                 energy += net.tally[cue, part, ENERGY]
             observe(watch[cue], math.sqrt(energy / net.constraints.size), t)
+            if net.ending_column >= 0 and net.shared[cue, net.ending_column] != 0:
+                watch[cue].ending = REACHED
             if tape.stride and t % tape.stride == 0:
                 record(tape, net, cue, t // tape.stride)
         if only_side != _BOTH_SIDES:

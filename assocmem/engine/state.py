@@ -45,6 +45,7 @@ class Network(NamedTuple):
     # not zero. A row of -1 means never, and a column of -1 always.
     listening_row: int
     skipping_column: int
+    ending_column: int  # of `shared`: once it is not zero, the run has reached its goal; or -1
     parts: int  # how many threads may share a layer
 
 

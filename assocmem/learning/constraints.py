@@ -9,10 +9,14 @@ import numpy as np
 from ..cues import names_of
 from ..errors import InputError, NoStructureError
 from ..graph import Graph
-from ..inputs import Floats, one_of, real_array, require_room, whole
+from ..inputs import Bools, Floats, one_of, real_array, whole, without_infinity
 from ..memory.constraints import Memory
+from ..verdict.reasons import entries_in_words
 from .exact import fit_exact, fit_span
-from .noisy import fit_noisy
+from .noisy import NoisyFit
+
+# Fewer examples than this are stored as they are.
+_ENOUGH = 10
 
 
 def learn(
@@ -26,12 +30,13 @@ def learn(
 ) -> Memory:
     """Learn a memory from examples, one a row.
 
-    Examples that lie in a subspace, up to rounding, give its exact constraints. Otherwise the
-    rank, unless given, and the scaling of the entries are chosen by trial recall of held-out
-    examples. `method="local"` then finds the weights by a Hebbian rule, and `low_coherence`
-    turns them into the basis of the paper's Algorithm 1. `labels` names the entries.
+    Examples that lie in a subspace, up to rounding, give its exact constraints. Others give soft
+    constraints, calibrated on held-out examples; `rank` then keeps that many components and takes
+    the rest as noise. Gaps (NaN) and gross errors are set aside, and listed in `memory.suspects`.
+    `method="local"` finds the weights by a Hebbian rule, and `low_coherence` turns them into the
+    basis of the paper's Algorithm 1; both give hard constraints. `labels` names the entries.
     """
-    rows = real_array("examples", examples, dims=(2,))
+    rows = without_infinity(real_array("examples", examples, dims=(2,), missing=True))
     n = rows.shape[1]
     if n < 2:
         raise InputError(f"examples must be rows of 2 or more entries, got shape {rows.shape}")
@@ -39,17 +44,24 @@ def learn(
         whole("rank", rank, 1, n - 1)
     one_of("method", method, ("svd", "local"))
     rng = np.random.default_rng(whole("seed", seed))
-    memory = _fit(_distinct(rows, rng), rank, rng)
+    labels = names_of(examples) if labels is None else labels
+    aside = np.isnan(rows)
+    if len(empty := np.flatnonzero(aside.all(axis=0))):
+        named = entries_in_words(empty, labels if labels is not None and len(labels) == n else None)
+        raise InputError(f"examples must have a value in each column, got none at {named}; drop it")
+    memory, noisy = _fit(rows, _distinct(rows, aside, rng), aside.any(), rank, rng)
     memory.remark = f"{memory.remark} {_cautions(memory, len(rows))}".strip()
     if method == "local":
         from .hebbian import learn_locally
 
-        memory = learn_locally(memory, rows, rng)
+        memory = learn_locally(memory.orthonormal(), noisy.examples if noisy else rows, rng)
     if low_coherence:
         from .coherence import low_coherence_basis
 
-        memory = memory.with_weights(low_coherence_basis(memory.orthonormal().graph.matrix()))
-    labels = names_of(examples) if labels is None else labels
+        hard = memory.orthonormal()
+        memory = hard.with_weights(low_coherence_basis(hard.graph.matrix()))
+    if noisy:
+        memory.suspects = np.argwhere(aside | noisy.suspects)
     if labels is not None:
         memory.graph = Graph(memory.graph, message_labels=labels)
     return memory
@@ -68,32 +80,79 @@ def _cautions(memory: Memory, count: int) -> str:
     return " ".join(cautions)
 
 
-def _distinct(rows: Floats, rng: np.random.Generator) -> Floats:
+def _distinct(rows: Floats, gaps: Bools, rng: np.random.Generator) -> Bools:
     """A repeated example would pass for evidence of structure, and leak into the held-out ones."""
-    fingerprints = np.einsum("ij,j->i", rows, rng.standard_normal(rows.shape[1]))
-    first = np.unique(fingerprints, return_index=True)[1]
-    return rows if len(first) == len(rows) else rows[np.sort(first)]
+    values = np.where(gaps, 0.0, rows) if gaps.any() else rows
+    fingerprints = np.einsum("ij,j->i", values, rng.standard_normal(rows.shape[1]))
+    distinct = np.zeros(len(rows), bool)
+    distinct[np.unique(fingerprints, return_index=True)[1]] = True
+    return distinct & ~gaps.all(axis=1)
 
 
-def _fit(rows: Floats, rank: int | None, rng: np.random.Generator) -> Memory:
-    count, n = rows.shape
-    if rank is not None and rank > count:
+def _fit(
+    rows: Floats, distinct: Bools, has_gaps: Any, rank: int | None, rng: np.random.Generator
+) -> tuple[Memory, NoisyFit | None]:
+    """The memory, and the cleaning that went into it, if any did."""
+    count, n = int(distinct.sum()), rows.shape[1]
+    if rank is not None and rank > count - has_gaps:
         raise InputError(
-            f"rank must be at most the number of distinct examples, {count}, got {rank}; "
+            f"rank must be at most the number of distinct examples{', less one' * bool(has_gaps)}, "
+            f"{count - has_gaps}, got {rank}; lower it, or add examples"
+        )
+
+    def whole_rows() -> Floats:
+        return rows if count == len(rows) else rows[distinct]
+
+    if rank == count:
+        return fit_span(whole_rows(), rng), None
+    exact = None if has_gaps else fit_exact(whole_rows(), rank, rng)
+    if exact and _is_exact(exact):
+        # A gross error in one example frees its entry from all constraints.
+        if exact.graph.column_norms.min() > 1e-6:
+            return exact, None
+        noisy = NoisyFit.of(rows, distinct, rng)
+        is_sparse = noisy and 0 < noisy.suspects.sum(axis=1).max() <= n / 4
+        cleaned = _exact_after(noisy, rank, rng) if noisy and is_sparse else None
+        return (cleaned, noisy) if cleaned and cleaned.graph.m >= exact.graph.m else (exact, None)
+    is_a_handful = rank is None and count < min(_ENOUGH, n) and not has_gaps
+    noisy = None if is_a_handful else NoisyFit.of(rows, distinct, rng)
+    if noisy and not noisy.known.all() and (cleaned := _exact_after(noisy, rank, rng)):
+        return cleaned, noisy
+    if noisy and (rank or noisy.has_structure):
+        return noisy.memory(rank, rng), noisy
+    if exact:
+        return exact, None
+    if rank is not None:
+        raise InputError(
+            "a rank needs 3 or more distinct examples that vary in more entries than that rank; "
             "lower it, or add examples"
         )
-    if rank == count:
-        return fit_span(rows, rng)
-    exact = fit_exact(rows, rank, rng)
-    # A stray exact constraint, such as a fixed sum, must not hide an approximate low rank.
-    if exact and exact.graph.m >= max(2, n // 25):
-        return exact
-    require_room(f"a covariance of {n:,} entries", 48 * n * n, "check that examples are rows")
-    if memory := fit_noisy(rows, rank, rng) or exact:
-        return memory
-    if count < n:
-        return fit_span(rows, rng)
+    if count < n and not has_gaps:
+        return fit_span(whole_rows(), rng), None
     raise NoStructureError(
-        "these examples have no low-rank structure: at no rank could held-out examples be "
-        "recalled. This memory does not suit them; give a rank to learn one all the same"
+        "these examples have no low-rank structure: the entries of a held-out example do not "
+        "predict each other. This memory does not suit them; give a rank to learn one all the same"
     )
+
+
+def _is_exact(memory: Memory) -> bool:
+    """A few stray constraints, such as fixed sums, must not hide the structure of noisy data."""
+    m, n = memory.graph.shape
+    if 4 * m >= n and m >= 2:
+        return True
+    assert memory.spectrum is not None
+    variances = memory.spectrum[: n - m] ** 2
+    variances = variances[variances > 1e-16 * variances[0]]
+    is_flat = np.exp(np.log(variances).mean()) > 0.1 * variances.mean()
+    return bool(is_flat and m >= max(4, n // 25))
+
+
+def _exact_after(noisy: NoisyFit, rank: int | None, rng: np.random.Generator) -> Memory | None:
+    """From the intact examples if they are enough, as their values have all the digits."""
+    if not noisy.may_be_exact:
+        return None
+    intact = noisy.examples[noisy.known.all(axis=1)]
+    for rows in (intact, noisy.filled()):
+        if len(rows) > 2 and (memory := fit_exact(rows, rank, rng)) and _is_exact(memory):
+            return memory
+    return None

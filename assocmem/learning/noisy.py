@@ -1,4 +1,4 @@
-"""Fitting examples that lie only near a subspace: rank and scaling are chosen by trial recall."""
+"""Soft constraints from noisy examples, which may have gaps and gross errors."""
 
 from __future__ import annotations
 
@@ -6,126 +6,131 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..inputs import Floats, rms
-from ..memory.constraints import Memory
-from ..noise import ROUNDING_LEVEL, Noise
-from .subspace import complement
+from ..graph.whitening import Whitening
+from ..inputs import Bools, Floats, require_room
+from ..memory.soft import SoftMemory
+from ..verdict.calibration import UNCHECKED
+from .calibration import Model, calibrate
+from .cleaning import Cleaned, clean, screen
+from .columns import Columns, clocks
+from .covariance import Covariance
+from .spectrum import noise_beyond, signal_rank
 
-_HELD_OUT, _TRIAL_CUES, _WRONG_SHARE = 200, 48, 0.1
-# A memory is of use if recall leaves less than this share of the damage.
-_USEFUL = 0.75
+# More examples than this add next to nothing to a covariance, so they are only screened.
+_CELLS, _EXAMPLES_AN_ENTRY = 2_000_000, 20
+# How far a constant entry may be from its value, relative to that.
+_CONSTANT = 1e-3
 
 
 @dataclass(frozen=True)
-class _Components:
-    """Principal components of the examples under one scaling of the entries."""
+class NoisyFit:
+    """A covariance of the `modelled` columns. The others are constant, or clocks."""
 
-    mean: Floats
-    scale: Floats | None
-    spectrum: Floats
-    axes: Floats
+    columns: Columns
+    modelled: Bools
+    unchecked: Bools
+    examples: Floats  # those that were learned from, in all columns and with no gap
+    known: Bools  # their cells that were neither missing nor set aside
+    cleaned: Cleaned
+    suspects: Bools  # of all examples
 
     @classmethod
-    def of(cls, mean: Floats, covariance: Floats, scale: Floats | None) -> _Components:
-        scaled = covariance if scale is None else covariance / np.outer(scale, scale)
-        variances, axes = np.linalg.eigh(scaled)
-        return cls(mean, scale, np.sqrt(variances[::-1].clip(0)), axes.T[::-1])
+    def of(cls, rows: Floats, distinct: Bools, rng: np.random.Generator) -> NoisyFit | None:
+        """None if there is too little to compare."""
+        n = rows.shape[1]
+        most, usable = max(_CELLS // n, _EXAMPLES_AN_ENTRY * n), np.flatnonzero(distinct)
+        chosen = np.sort(rng.choice(usable, most, replace=False)) if len(usable) > most else usable
+        given = rows[chosen]
+        columns, unchecked = Columns.of(given), clocks(given)
+        modelled = (np.nanmax(given, axis=0) > np.nanmin(given, axis=0)) & ~unchecked
+        if modelled.sum() < 2 or len(given) < 3:
+            return None
+        side = min(given.shape)
+        require_room("learning", 48 * side**2 + 160 * given.size, "pass fewer examples")
+        cleaned = clean(np.compress(modelled, given, axis=1), columns[modelled], rng)
+        known, suspects = ~np.isnan(given), np.zeros(rows.shape, bool)
+        suspects[np.ix_(chosen, modelled)] = cleaned.unknown & known[:, modelled]
+        others = np.setdiff1d(np.arange(len(rows)), chosen)
+        for start in range(0, len(others), most):
+            block = np.ix_(others[start : start + most], modelled)
+            suspects[block] = screen(rows[block], cleaned, columns[modelled], rng)
+        examples = np.where(known, given, columns.median)
+        examples[:, modelled] = cleaned.rows
+        known &= ~suspects[chosen]
+        return cls(columns, modelled, unchecked, examples, known, cleaned, suspects)
 
-    def noise(self, rank: int, held_out: Floats) -> Noise:
-        centred = (held_out - self.mean) / (1.0 if self.scale is None else self.scale)
-        left, signal = rms(centred @ self.axes[rank:].T), float(np.median(rms(centred)))
-        typical = max(float(np.median(left)), 1.01 * ROUNDING_LEVEL * signal)
-        # One spoilt example must not make every cue look fine.
-        return Noise(typical, float(np.clip(np.quantile(left, 0.99), typical, 5 * typical)), signal)
+    @property
+    def has_structure(self) -> bool:
+        """Whether the other entries predict an entry better than its mean does."""
+        rows, known = self.cleaned.rows, ~self.cleaned.unknown
+        away = (rows - rows.mean(axis=0)) * len(rows) / (len(rows) - 1)
+        left, total = (
+            np.sum(known * x**2, axis=0) for x in (self.cleaned.prediction.deviation, away)
+        )
+        gains = -np.log((left / total.clip(1e-300)).clip(1e-6, 1.2)[total > 0])
+        return bool(gains.mean() > 0.01 + 2 / np.sqrt(known.sum()))
 
-    def memory(self, rank: int, noise: Noise) -> Memory:
-        B = complement(self.axes[:rank], np.random.default_rng(0))
-        return Memory(B, offset=self.mean, scale=self.scale, noise=noise, spectrum=self.spectrum)
+    @property
+    def may_be_exact(self) -> bool:
+        """Whether most entries are predicted to several digits."""
+        deviation = np.abs(self.cleaned.prediction.deviation) / self.cleaned.spread
+        return bool(np.median(deviation[~self.cleaned.unknown]) < 1e-3)
 
+    def filled(self) -> Floats:
+        """The examples, with no noise added in the cells that were set aside."""
+        rows = self.examples.copy()
+        rows[:, self.modelled] = self.cleaned.prediction.filled
+        return rows
 
-class _Trial:
-    """Held-out examples, and copies with a tenth of the entries replaced at random."""
+    def memory(self, rank: int | None, rng: np.random.Generator) -> SoftMemory:
+        cleaned = self.cleaned
+        covariance, scores = cleaned.covariance, cleaned.prediction.score
+        count, modelled = len(cleaned.rows), int(self.modelled.sum())
+        if rank is not None:
+            covariance, scores = self._refit(slice(None), rank, rng)
+        model = self._model(covariance, scores, slice(None))
 
-    def __init__(self, rows: Floats, held_out: Floats, rng: np.random.Generator) -> None:
-        self.held_out, self.truth = held_out, np.resize(held_out, (_TRIAL_CUES, rows.shape[1]))
-        low, high = np.quantile(rows[:: -(-len(rows) // 500)], [0.001, 0.999])
-        wrong = rng.random(self.truth.shape).argsort(axis=1) < _WRONG_SHARE * rows.shape[1]
-        self.cues = np.where(wrong, rng.uniform(low, high, wrong.shape), self.truth)
-        self.damage = self._distance(self.cues)
+        def without(held_out: Bools) -> Model:
+            return self._model(*self._refit(~held_out, rank, rng), ~held_out)
 
-    def _distance(self, messages: Floats) -> float:
-        return float(np.mean(np.log(rms(messages - self.truth) + 1e-300)))
+        shared = self.columns.share_a_unit
+        constraints = calibrate(
+            model, without, self.examples, self.known, self.unchecked, shared, rng
+        )
+        kept = rank or signal_rank(covariance.spectrum, count, modelled)
+        gain = covariance.scale[0] / model.scale[self.modelled][0]
+        noise = noise_beyond(kept, covariance.spectrum, count, modelled) * gain
+        spectrum = np.sqrt(covariance.spectrum) * gain
+        return SoftMemory(constraints, kept, noise, spectrum)
 
-    def score(self, components: _Components, rank: int) -> float:
-        """The typical share of the damage that recall leaves."""
-        memory = components.memory(rank, components.noise(rank, self.held_out))
-        recalled = memory.recall(self.cues, rounds=80).message
-        return float(np.exp(self._distance(recalled) - self.damage))
+    def _refit(
+        self, some: Bools | slice, rank: int | None, rng: np.random.Generator
+    ) -> tuple[Covariance, Floats]:
+        rows, scale = self.cleaned.rows[some], self.cleaned.covariance.scale
+        covariance = Covariance.of(rows, self.cleaned.weights[some], scale, rank)
+        return covariance, covariance.predict(rows, np.zeros(rows.shape, bool), True, rng).score
 
-
-def fit_noisy(rows: Floats, rank: int | None, rng: np.random.Generator) -> Memory | None:
-    """None if no rank is given and none is of use."""
-    count, n = rows.shape
-    spare = min(_HELD_OUT, count // 5, count - 1 - (rank or 1))
-    if rank is None and spare < 2:
-        return None
-    order = rng.permutation(count)
-    held_out = rows[order[: max(spare, 1)]]
-    mean, covariance = _moments(rows[order[len(held_out) :]] if spare > 0 else rows)
-    trial = _Trial(rows, held_out, rng)
-    most = min(n - 1 - n // 10, count - len(held_out) - 1)
-    options = [_Components.of(mean, covariance, scale) for scale in _scalings(covariance)]
-
-    chosen = rank or _plain_edge(options[0].spectrum[: min(n, count - len(held_out) - 1)])
-    if chosen:
-        scores = {(i, chosen): trial.score(option, chosen) for i, option in enumerate(options)}
-    else:
-        scores = _search(trial, options, most)
-    # Within the trial's own noise, the simpler scaling and the lower rank win.
-    best = min(scores.values())
-    scaling, found = min(key for key, score in scores.items() if score <= 1.015 * best)
-    if not chosen and (best > _USEFUL or (count < n and found > 0.7 * most)):
-        return None
-    noise = options[scaling].noise(found, held_out)
-    return _Components.of(*_moments(rows), options[scaling].scale).memory(found, noise)
-
-
-def _moments(rows: Floats) -> tuple[Floats, Floats]:
-    mean = rows.mean(axis=0)
-    centred = rows - mean
-    return mean, centred.T @ centred / len(rows)
-
-
-def _scalings(covariance: Floats) -> list[Floats | None]:
-    """None; one that spares nearly constant entries, as images have; and equal variances."""
-    spread = np.sqrt(covariance.diagonal())
-    if spread.max() <= 3 * spread.min():
-        return [None]
-    least = np.quantile(spread[spread > 1e-9 * spread.max()], 0.05)
-    return [None, np.hypot(spread, spread.mean()), np.maximum(spread, least)]
-
-
-def _plain_edge(spectrum: Floats) -> int | None:
-    """The rank at which a signal clearly gives way to flat noise, if it does."""
-    falls = spectrum[:-1] > 2 * spectrum[1:]
-    for edge in np.flatnonzero(falls[: int(0.9 * len(falls))])[::-1] + 1:
-        if spectrum[edge] < 3 * np.median(spectrum[edge:]):
-            return int(edge)
-    return None
-
-
-def _search(trial: _Trial, options: list[_Components], most: int) -> dict[tuple[int, int], float]:
-    """Scores by (scaling, rank): each scaling at doubling ranks, then finer around the best."""
-    scores: dict[tuple[int, int], float] = {}
-    for scaling, option in enumerate(options):
-        rank, best = max(1, most // 256), np.inf
-        while True:
-            score = scores[scaling, rank] = trial.score(option, rank)
-            best = min(best, score)
-            if rank >= most or score > 1.5 * best:
-                break
-            rank = min(2 * rank, most)
-    scaling, rank = min(scores, key=lambda key: scores[key])
-    for nearby in {min(max(round(rank * factor), 1), most) for factor in (0.7, 1.4)} - {rank}:
-        scores[scaling, nearby] = trial.score(options[scaling], nearby)
-    return scores
+    def _model(self, covariance: Covariance, scores: Floats, some: Bools | slice) -> Model:
+        """In all columns, and scaled so that a typical example's z-scores have unit size."""
+        modelled, known = self.modelled, ~self.cleaned.unknown[some]
+        squares = np.vecdot(scores**2, known) / known.sum(axis=1).clip(1)
+        # Exact constraints make all z-scores vanish, but not the energy.
+        gain = float(np.sqrt(max(np.median(squares), np.median(covariance.energy))))
+        offset, own = self.columns.median.copy(), covariance.scale * gain
+        offset[modelled] = covariance.mean
+        spread = np.where(offset != 0, _CONSTANT * np.abs(offset), _CONSTANT * own.min())
+        scale = spread.copy()
+        if self.columns.share_a_unit:
+            spread[:], scale[:] = self.cleaned.spread[0], np.min(own / covariance.whitening.norms)
+        wide = UNCHECKED * self.examples[:, self.unchecked].std(axis=0)
+        spread[self.unchecked] = scale[self.unchecked] = wide
+        spread[modelled], scale[modelled] = self.cleaned.spread, own
+        factor, all_scores = (
+            np.zeros((count, len(scale))) for count in (covariance.whitening.rank, len(scores))
+        )
+        factor[:, modelled], all_scores[:, modelled] = (
+            covariance.whitening.factor,
+            known * scores / gain,
+        )
+        energy = covariance.energy * modelled.sum() / np.sum(~self.unchecked) / gain**2
+        return Model(offset, scale, spread / scale, Whitening(factor), all_scores, energy)

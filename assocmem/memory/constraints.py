@@ -17,7 +17,7 @@ from ..errors import InputError
 from ..graph import Graph
 from ..graph.basis import Basis, basis_of
 from ..hardware import Hardware
-from ..inputs import Floats, Ints, frozen, number, real_array, rms
+from ..inputs import Floats, Ints, frozen, number, real_array, reciprocal, rms, without_infinity
 from ..io import container
 from ..noise import Noise, Tolerances, present
 from ..protocols.base import Protocol
@@ -27,7 +27,8 @@ from ..protocols.mixture import nonzero_values
 from ..recall import policy
 from ..recall.exact_plan import HardConstraints
 from ..recall.loop import Options, run_plans
-from ..recall.result import Result
+from ..recall.plan import RECALLED
+from ..recall.result import Log, Result
 from ..summary import Summarised
 from ..trace import Source, scaled
 from ..verdict.exact import Judge
@@ -67,6 +68,8 @@ class Memory(Summarised):
         self._noise = noise
         self.spectrum = None if spectrum is None else frozen(np.array(spectrum, float))
         self.remark = remark
+        # The row and the column of each cell of the examples that learning set aside.
+        self.suspects: Ints = np.zeros((0, 2), np.int64)
 
     def _per_entry(self, name: str, values: Any) -> Floats | None:
         if values is None:
@@ -110,7 +113,7 @@ class Memory(Summarised):
     @property
     def noise_share(self) -> float:
         """That noise relative to a typical example, or 0 if no examples were seen."""
-        return self.noise / self._noise.signal if self._noise.signal else 0.0
+        return self._noise.typical / self._noise.signal if self._noise.signal else 0.0
 
     @property
     def weak_entries(self) -> Ints:
@@ -154,6 +157,7 @@ class Memory(Summarised):
         self,
         cues: Any,
         *,
+        fill_only: bool = False,
         protocol: Protocol | None = None,
         alphabet: Sequence[float] | None = None,
         rounds: int | None = None,
@@ -164,12 +168,13 @@ class Memory(Summarised):
     ) -> Result:
         """Recall one cue, (n,), or a batch, (cues, n). NaN marks a missing entry.
 
+        `fill_only` changes no entry that has a finite value.
         With no `protocol`, fast ones go first and a convex one takes what they leave. `alphabet`
         lists the values that errors can take. `rounds` limits the rounds for each cue. With a
         protocol or hardware, the run is on this memory's own graph. `record` only observes.
         """
         options = Options.checked(protocol, rounds, hardware, seed, record, threads)
-        rows, given = as_cues(cues, self.size, self.labels)
+        rows, given = as_cues(cues, self.size, self.labels, keep_infinity=True)
         if alphabet is not None:
             alphabet = nonzero_values(alphabet).tolist()
             if protocol or options.hardware:
@@ -177,17 +182,44 @@ class Memory(Summarised):
                     "alphabet works with the default protocol on ideal hardware; leave it out, or "
                     "name MixtureVAMP(alphabet=...) as the protocol"
                 )
-            if self._balanced_scale is not None:  # in scaled entries, errors have other values
-                alphabet = None
+        if fill_only and (protocol or options.hardware):
+            raise InputError(
+                "fill_only works with the default protocol on ideal hardware; leave one of them out"
+            )
         if protocol is None and options.hardware:
             protocol = FISTA() if self.is_noisy else Bregman()
+        return Result.of(self._run(rows, protocol, alphabet, fill_only, options), rows, given)
+
+    def _run(
+        self,
+        cues: Floats,
+        protocol: Protocol | None,
+        alphabet: Sequence[float] | None,
+        fill_only: bool,
+        options: Options,
+    ) -> Log:
         if protocol:
             named = policy.named(protocol, self.graph, self.basis, self.is_noisy, options.rounds)
             constraints = self._constraints(named)
+        elif fill_only:
+            constraints = self._constraints([partial(policy.filling, self.basis.graph)])
+        elif alphabet is None or self._balanced_scale is not None:
+            constraints = self._usual  # in scaled entries, errors have other values
         else:
-            constraints = self._usual if alphabet is None else self._by_default(alphabet)
+            constraints = self._by_default(alphabet)
         graph = self.graph if protocol else self.basis.sparse or self.basis.graph
-        return Result.of(run_plans(constraints.plan, rows, graph, options), rows, given)
+        log = run_plans(constraints.plan, without_infinity(cues), graph, options)
+        # Under hard constraints, a cue fits or it does not.
+        fits = (log.answers.status == RECALLED) & ~(abs(cues - log.answers.message) > 0).any(axis=1)
+        log.answers.extras |= {"std": np.broadcast_to(self._std, cues.shape), "p_value": 1.0 * fits}
+        return log
+
+    @cached_property
+    def _std(self) -> Floats:
+        """Of each entry, given all the others."""
+        norms, scale = self.basis.graph.column_norms, self._balanced_scale
+        std = self.noise * reciprocal(norms) * (1.0 if scale is None else scale)
+        return np.where(norms > 0, std, np.inf)
 
     def _constraints(self, attempts: Sequence[Callable[[], policy.Attempt]]) -> HardConstraints:
         scales = self.scale, self._balanced_scale
@@ -220,14 +252,25 @@ class Memory(Summarised):
         return {name: value for name, value in vars(self).items() if name != "_usual"}
 
     def save(self, path: str | Path) -> None:
+        kind, header, arrays = self._pack()
+        suspects = {"suspects": self.suspects} if len(self.suspects) else {}
+        container.write(path, kind, header, arrays | suspects)
+
+    @classmethod
+    def unpack(cls, header: Mapping[str, Any], arrays: Mapping[str, Any]) -> Memory:
+        memory = cls._unpack(header, arrays)
+        memory.suspects = arrays.get("suspects", memory.suspects).astype(np.int64).reshape(-1, 2)
+        return memory
+
+    def _pack(self) -> tuple[str, dict[str, Any], dict[str, Any]]:
         graph, arrays = self.graph.pack()
         optional = {"offset": self.offset, "scale": self.scale, "spectrum": self.spectrum}
         arrays |= {name: value for name, value in optional.items() if value is not None}
         header = {"graph": graph, "noise": asdict(self._noise), "remark": self.remark}
-        container.write(path, "memory", header, arrays)
+        return "memory", header, arrays
 
     @classmethod
-    def unpack(cls, header: Mapping[str, Any], arrays: Mapping[str, Any]) -> Memory:
+    def _unpack(cls, header: Mapping[str, Any], arrays: Mapping[str, Any]) -> Memory:
         return cls(
             Graph.unpack(header["graph"], arrays),
             noise=Noise(**{name: number(name, value) for name, value in header["noise"].items()}),
@@ -248,6 +291,8 @@ class Memory(Summarised):
             ),
             "entries": f"{shifted}, {'not ' if self.scale is None else ''}scaled",
         }
+        if len(self.suspects):
+            rows["suspects"] = f"{len(self.suspects):,} cells of the examples were set aside"
         return rows | ({"remark": self.remark} if self.remark else {})
 
 

@@ -80,6 +80,8 @@ class Protocol:
     # that delivery may skip them: always, or only while the broadcast value `skips_while` is set.
     listens_if: ClassVar[str | None] = None
     skips_while: ClassVar[str | None] = None
+    # A broadcast value that the pool sets when a run has reached its goal.
+    ends_if: ClassVar[str | None] = None
     # Rounds without a smaller residual after which a run counts as settled; 0 for never.
     patience: ClassVar[int] = 100
 

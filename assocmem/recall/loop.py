@@ -88,6 +88,8 @@ def _run_plan(plan: Plan, count: int, options: Options) -> Log:
         outcome = Outcome(
             len(stages), estimate, ending, watch["best_round"], cost[0] >= left, cost[0]
         )
+        if stage.reads:
+            outcome = outcome._replace(state=engine.state(stage.reads))
         trace = engine.trace(stage.source)
         stages.append(Logged(name, stage.finishes or name, stage.graph, stage.cues, cost, trace))
         del engine, stage  # before the next stage allocates its own

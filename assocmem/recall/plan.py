@@ -34,6 +34,7 @@ class Stage:
     source: Source
     mixed_precision: bool = False  # whether float32 sums will do
     finishes: str | None = None  # the protocol that gets the credit, if this stage only refits
+    reads: str | None = None  # a further state that the plan wants back
 
 
 class Outcome(NamedTuple):
@@ -45,6 +46,7 @@ class Outcome(NamedTuple):
     best_round: Ints  # in which the residual was smallest
     spent: Bools  # whether the user's limit leaves no more rounds
     rounds: Ints  # that it took
+    state: Any = None  # the one that the stage `reads`
 
 
 @dataclass

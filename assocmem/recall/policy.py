@@ -18,6 +18,7 @@ from ..protocols.bregman import Bregman
 from ..protocols.fista import FISTA
 from ..protocols.gated import Gated
 from ..protocols.mixture import MixtureVAMP
+from ..protocols.refit import Refit
 from ..protocols.vamp import VAMP
 from ..verdict.exact import RESOLUTION
 from ..verdict.tolerance import MAGNIFIED, MISFIT, Findings
@@ -93,6 +94,15 @@ def default(
     if basis.scale is not None:  # balancing changes the l1 norm, and so basis pursuit's answer
         attempts.append(lambda: _pursuit(plain().graph, 0.25, _LONG, balanced=False))
     return attempts
+
+
+def filling(graph: Graph) -> Attempt:
+    """Least squares on the missing entries alone."""
+
+    def stopping(floor: NoiseFloor) -> Stopping:
+        return Stopping(_LONG, floor["roundoff"] / 2, patience=Refit.patience, progress=1e-4)
+
+    return Attempt(Refit(), graph, stopping, as_named=True)
 
 
 def _to_goal(protocol: Protocol, graph: Graph, rounds: int, noisy: bool) -> Attempt:

@@ -137,6 +137,8 @@ class Result(Summarised):
     stages: tuple[StageResult, ...]  # what ran, in order
     note: str = ""  # entries that no constraint protects; the stable range, if a run diverged
     trace: Trace | None = None  # of the stage that answered
+    std: Any = None  # like `message`: the uncertainty of each entry
+    p_value: Any = None  # for each cue: the share of valid messages that fit as badly as it did
     coefficients: Floats | None = None  # of a dictionary memory
 
     @classmethod

@@ -1,0 +1,128 @@
+"""Setting a soft memory's thresholds from held-out examples, clean and damaged."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..graph.whitening import Whitening
+from ..inputs import Bools, Floats
+from ..recall.soft_plan import SoftConstraints
+from ..verdict.calibration import Entries, Levels
+from ..verdict.soft import SoftJudge
+from .columns import limits
+from .trials import Trial, Trials
+
+# Each entry's tail is drawn toward the usual one as if by this many examples.
+_PRIOR_EXAMPLES = 20
+_FOLDS, _KEPT_SURPRISES = 5, 2000
+# The share of clean cues that are searched for errors. It is the larger only where most cues with
+# moderate errors would otherwise pass.
+_SEARCHED = 0.08, 0.02
+_COVERED = 0.95
+
+
+@dataclass(frozen=True)
+class Model:
+    """Soft constraints before calibration. `scores` and `energy` are of examples held out."""
+
+    offset: Floats
+    scale: Floats
+    spread: Floats
+    whitening: Whitening
+    scores: Floats
+    energy: Floats
+
+    def constraints(self, entries: Entries, levels: Levels, surprises: Floats) -> SoftConstraints:
+        judge = SoftJudge(self.whitening, entries, levels)
+        return SoftConstraints(self.whitening.graph(), judge, self.offset, self.scale, surprises)
+
+
+def calibrate(
+    model: Model,
+    without: Callable[[Bools], Model],
+    examples: Floats,
+    known: Bools,
+    unchecked: Bools,
+    share_a_unit: bool,
+    rng: np.random.Generator,
+) -> SoftConstraints:
+    """`without` fits the model again, with some examples held out for trial recall."""
+    seen, count = np.where(known, examples, np.nan), len(examples)
+
+    def entries_of(model: Model, scores: Floats, some: Bools | slice = slice(None)) -> Entries:
+        ends, hard = limits(seen[some], share_a_unit)
+        ends, hard = ((values - model.offset) / model.scale for values in (ends, hard))
+        usual = np.where(np.isfinite(hard), hard, ends + np.outer([-0.3, 0.3], model.spread))
+        tails = _tails(scores[some], known[some])
+        return Entries(model.whitening.norms, model.spread, *tails, usual, hard, unchecked)
+
+    # An example must not widen the very tails by which it is judged.
+    surprises, misfits = np.zeros((2, count))
+    for fold in range(min(_FOLDS, count)):
+        own = np.arange(count) % _FOLDS == fold
+        entries, values = (
+            entries_of(model, model.scores, ~own),
+            (examples[own] - model.offset) / model.scale,
+        )
+        surprises[own] = entries.surprise(model.scores[own], values)
+        misfits[own] = entries.misfit(model.scores[own], values, known[own])
+    kept = np.quantile(surprises, np.linspace(0, 1, min(count, _KEPT_SURPRISES)))
+    gates = np.quantile(surprises, 1 - np.array(_SEARCHED))
+    typical = float(np.median(model.energy))
+    # Few examples show too little of the tail, which for Gaussian noise is known.
+    most_energy = max(
+        1.2 * np.quantile(model.energy, 0.995) / typical, 1 + 6 / len(unchecked) ** 0.5
+    )
+    levels = Levels(float(gates[0]), typical, float(most_energy))
+
+    held_out = rng.permutation(count) < np.clip(count // 5, 1, 200)
+    rest = without(held_out) if count >= 5 else model
+    trial_levels = replace(levels, energy=float(np.median(rest.energy)))
+    constraints = rest.constraints(entries_of(rest, model.scores), trial_levels, kept)
+    trials = Trials(constraints, examples[held_out], known[held_out], rng)
+    moderate, shuffled = trials.moderate(), trials.shuffled(examples)
+    noise_factor, gap_factor = _std_factors(trials.scattered_gaps(), trials.long_gaps())
+    clean = float(np.quantile(misfits, 0.96))
+    levels = replace(
+        levels,
+        gate=float(np.clip(np.quantile(moderate.surprise, 0.2), *gates)),
+        most_misfit=max(clean, (clean + float(np.quantile(shuffled.found["misfit"], 0.05))) / 2),
+        most_coupling=_most_coupling([trials.spikes(), moderate], trials.bursts()),
+        noise_factor=noise_factor,
+        gap_factor=gap_factor,
+    )
+    return model.constraints(entries_of(model, model.scores), levels, kept)
+
+
+def _tails(scores: Floats, known: Bools) -> tuple[Floats, Floats]:
+    """The width and the degrees of freedom of each entry's t, by its second and fourth moments."""
+    squares, counts = np.minimum(scores**2, 900), known.sum(axis=0).clip(1)
+    fourth, pooled = np.einsum("ij,ij->j", squares, squares), counts + _PRIOR_EXAMPLES
+    variance = np.maximum((squares.sum(axis=0) + _PRIOR_EXAMPLES) / pooled, 0.5)
+    kurtosis = (fourth + _PRIOR_EXAMPLES * np.median(fourth / counts)) / pooled / variance**2
+    freedom = np.minimum(4 + 6 / np.maximum(kurtosis - 3, 1e-3), 30)
+    return np.sqrt(variance * (freedom - 2) / freedom), freedom
+
+
+def _std_factors(scattered: Trial, long: Trial) -> tuple[float, float]:
+    """The least factors, from 1 up, under which twice the std covers enough of the fills."""
+
+    def needed(ratios: Floats, share: float, most: float) -> float:
+        return float(np.clip(np.quantile(ratios, share), 1, most)) if len(ratios) else 1.0
+
+    squares, own, added = scattered.fills()
+    noise = needed(squares / 4 / (own + added), _COVERED, 2.5)
+    squares, own, added = long.fills()
+    return noise, needed((squares / 4 / noise - own) / added.clip(1e-9), _COVERED - 0.02, 9)
+
+
+def _most_coupling(scattered: list[Trial], bursts: Trial) -> float:
+    """Low enough to catch wrong answers to bursts, if that spares answers to scattered errors."""
+    fooled = bursts.found["coupling"][bursts.is_wrong() & (bursts.found["changed"] > 2)]
+    right = np.concatenate([trial.found["coupling"][~trial.is_wrong()] for trial in scattered])
+    if not len(fooled) or not len(right):
+        return np.inf
+    return float(max(0.95 * np.quantile(fooled, 0.02), np.quantile(right, 0.97)))

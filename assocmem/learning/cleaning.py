@@ -1,0 +1,119 @@
+"""Learning from examples that have gaps and gross errors.
+
+Each pass fits a covariance, predicts every cell with its row held out, and from that revises the
+fills, the suspects, each entry's noise level and each row's weight.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..inputs import Bools, Floats, rms
+from .columns import Columns, quantiles
+from .covariance import Covariance, Prediction
+
+_LEAST_PASSES, _SORTING_PASSES, _MOST_PASSES = 3, 9, 40
+# In spreads: a deviation that is gross however heavy the tails, and one that would swamp the fit.
+_GROSS, _SWAMPING = 7.0, 1e4
+# The least noise level of an entry, relative to their rms. Pixels that were constant so far vary.
+_LEAST_NOISE, _LEAST_PIXEL_NOISE = 0.03, 0.3
+
+
+@dataclass(frozen=True)
+class Cleaned:
+    rows: Floats  # with the unknown cells drawn from their predictions
+    unknown: Bools  # gaps and suspects
+    weights: Floats
+    spread: Floats
+    covariance: Covariance
+    prediction: Prediction
+
+
+def clean(given: Floats, columns: Columns, rng: np.random.Generator) -> Cleaned:
+    gaps, away = np.isnan(given), np.abs(given - columns.median)
+    suspects = away > _SWAMPING * columns.spread
+    far = _excess(away, columns) > 1
+    rows = np.where(gaps | suspects, columns.median, given)
+    weights, noise, last = np.ones(len(rows)), np.ones(rows.shape[1]), np.inf
+    del away
+    for done in range(1, _MOST_PASSES + 1):
+        unknown, spread = gaps | suspects, _spread(rows, columns)
+        covariance = Covariance.of(rows, weights, spread * noise, None)
+        prediction = covariance.predict(rows, unknown, True, rng)
+        found = _suspects(given, suspects, prediction, columns, far)
+        relative = np.where(gaps | suspects | found, 0, prediction.deviation / spread)
+        known = ~(unknown | found)
+        noise = np.sqrt(weights @ relative**2 / known.sum(axis=0).clip(1))
+        level = float(np.log(noise + 1e-9).mean())
+        is_sorted = np.sum(found != suspects) <= 0.02 * suspects.sum() or done >= _SORTING_PASSES
+        if (done >= _LEAST_PASSES and is_sorted and last - level < 0.05) or done == _MOST_PASSES:
+            break
+        if np.any(found & ~suspects):
+            prediction = covariance.predict(rows, gaps | found, True, rng)
+        rows, suspects, last = np.where(gaps | found, prediction.drawn, given), found, level
+        least = _LEAST_PIXEL_NOISE if columns.share_a_unit else _LEAST_NOISE
+        noise = np.hypot(noise, least * rms(noise) + 1e-12)
+        weights = _weights(np.abs(relative) / noise, known)
+        noise = np.ones(len(noise)) if _has_exact_constraints(covariance) else noise / rms(noise)
+    return Cleaned(rows, unknown, weights, spread, covariance, prediction)
+
+
+def screen(given: Floats, cleaned: Cleaned, columns: Columns, rng: np.random.Generator) -> Bools:
+    """The suspects among further examples, which were not learned from."""
+    gaps, away = np.isnan(given), np.abs(given - columns.median)
+    suspects, far = away > _SWAMPING * columns.spread, _excess(away, columns) > 1
+    rows = np.where(gaps | suspects, columns.median, given)
+    for _ in range(_SORTING_PASSES):
+        prediction = cleaned.covariance.predict(rows, gaps | suspects, False, rng)
+        found = _suspects(given, suspects, prediction, columns, far)
+        if np.sum(found != suspects) <= 0.02 * suspects.sum():
+            break
+        rows, suspects = np.where(gaps | (found & suspects), prediction.filled, given), found
+    return found
+
+
+def _spread(rows: Floats, columns: Columns) -> Floats:
+    spread = np.maximum(rows.std(axis=0), columns.spread / 2)
+    return np.full(len(spread), rms(spread)) if columns.share_a_unit else spread
+
+
+def _suspects(
+    given: Floats, suspects: Bools, prediction: Prediction, columns: Columns, far: Bools
+) -> Bools:
+    """Those that still deviate grossly, and each row's worst new ones."""
+    deviation = np.abs(np.where(suspects, given - prediction.filled, prediction.deviation))
+    deviation[np.isnan(given)] = np.nan
+    gross = _excess(deviation, columns) > 1
+    scores = np.where(gross & ~suspects, np.abs(prediction.score), 0)
+    # An error makes its neighbours deviate too. A rare but real state is explained by its row.
+    worst = gross & (scores >= 0.7 * scores.max(axis=1, keepdims=True))
+    unexplained = far & (deviation > np.abs(given - columns.median) / 2)
+    return (gross & suspects) | worst | unexplained
+
+
+def _excess(deviation: Floats, columns: Columns) -> Floats:
+    """Above 1, a deviation is beyond where the tail of the others would end."""
+    usual = np.maximum(quantiles(deviation, 0.9)[0], 1e-7 * columns.spread)
+    varies = usual > columns.jump
+    usual = np.maximum(usual, rms(usual) if columns.share_a_unit else columns.jump)
+    relative = deviation / usual
+    by_row = quantiles(relative.T, 0.7)[0]
+    relative /= np.fmax(by_row / max(np.nanmedian(by_row), 0.1), 1)[:, None]
+    pool = (relative[:, varies] if varies.any() else relative).reshape(-1, 1)
+    low, high = np.concatenate(quantiles(pool[:: 1 + len(pool) // 200_003], 0.75, 0.96))
+    # For Gaussian noise this is 8 standard deviations, and for Student's t(3) it is 25 widths.
+    end = max(high, 1.2) * np.clip(high / max(low, 1e-9), 1.7, 2.5) ** 2.5
+    return np.maximum(relative / end, deviation / (_GROSS * columns.spread))
+
+
+def _weights(sizes: Floats, known: Bools) -> Floats:
+    """As for a multivariate t with 4 degrees of freedom, but no one cell sets a row's noise."""
+    n, noise = sizes.shape[1], (sizes.sum(axis=1) / known.sum(axis=1).clip(1)) ** 2
+    return np.asarray(np.minimum((4 + n) / (4 + n * noise / max(np.median(noise), 1e-300)), 2))
+
+
+def _has_exact_constraints(covariance: Covariance) -> bool:
+    """Then each entry is predicted perfectly, which says nothing of its noise."""
+    return bool(np.median(covariance.spectrum) > 1e3)

@@ -1,0 +1,33 @@
+"""Where the signal in a falling spectrum of variances ends, and the noise after it."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..inputs import Floats
+
+
+def plain_edge(variances: Floats) -> int | None:
+    """The rank at which a signal clearly gives way to flat noise, if it does."""
+    falls = variances[:-1] > 4 * variances[1:]
+    for edge in np.flatnonzero(falls[: int(0.85 * len(falls))])[::-1] + 1:
+        if variances[edge] < 9 * np.median(variances[edge:]):
+            return int(edge)
+    return None
+
+
+def signal_rank(variances: Floats, count: int, n: int) -> int:
+    """With no plain edge: the components above what noise gives (Marchenko and Pastur)."""
+    if edge := plain_edge(variances):
+        return edge
+    ranks = np.arange(len(variances))
+    rows, columns = np.maximum(count - 1 - ranks, 1), n - ranks
+    tails = np.cumsum(variances[::-1])[::-1]
+    is_noise = variances <= 1.1 * tails * (rows**-0.5 + columns**-0.5) ** 2
+    return int(np.clip(np.append(is_noise, True).argmax(), 1, n - 1))
+
+
+def noise_beyond(rank: int, variances: Floats, count: int, n: int) -> float:
+    """The standard deviation in the directions after the first `rank`."""
+    freedom = max(count - 1 - rank, 1) * max(n - rank, 1)
+    return float(np.sqrt(max(variances[rank:].sum() * count / freedom, 1e-12)))

@@ -1,0 +1,107 @@
+"""What held-out examples showed about a memory of soft constraints.
+
+Values are in scaled entries, as the message nodes hold them. An entry's z-score is its deviation
+from what the others predict, over the noise of that prediction.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy.special import gammaln
+
+from ..inputs import Bools, Floats
+
+# With nothing else known, an error is as likely anywhere in a band of this many spreads.
+ERROR_BAND = 8.0
+# An entry outside the examples' range needs only this share of the usual evidence.
+_OUTSIDE = 0.7
+# An entry that is never checked has this many times its spread as its scale.
+UNCHECKED = 1e6
+
+
+@dataclass(frozen=True)
+class Entries:
+    """For each entry. Its z-scores follow Student's t, as real data has heavy tails."""
+
+    norms: Floats  # of the columns of B
+    spread: Floats  # the standard deviation over the examples
+    width: Floats  # the scale of that t
+    freedom: Floats  # its degrees of freedom
+    usual: Floats  # (2, n): the examples' range, with a margin
+    limits: Floats  # (2, n): what no value can pass, such as black; else infinite
+    unchecked: Bools
+
+    @cached_property
+    def contrast(self) -> Floats:
+        """The z-score of an error of one spread."""
+        return self.spread * self.norms
+
+    @cached_property
+    def _peak(self) -> Floats:
+        """The density of deviations at zero, for each spread."""
+        half = self.freedom / 2
+        height = np.exp(gammaln(half + 0.5) - gammaln(half)) / np.sqrt(np.pi * self.freedom)
+        return np.asarray(height * self.contrast / self.width)
+
+    def threshold(self, density: Any, at: Any = slice(None)) -> Floats:
+        """The z-score at which noise is as likely as errors of this density, for each spread."""
+        freedom = self.freedom[at]
+        squared = freedom * ((self._peak[at] / density) ** (2 / (freedom + 1)) - 1)
+        return self.width[at] * np.sqrt(np.maximum(squared, 4))
+
+    @cached_property
+    def lone_threshold(self) -> Floats:
+        """For one error in the whole cue."""
+        return self.threshold(1 / (len(self.norms) * ERROR_BAND))
+
+    def is_outside(self, values: Floats) -> Bools:
+        return (values < self.usual[0]) | (values > self.usual[1])
+
+    def leniency(self, values: Floats) -> Floats:
+        """The factor on each threshold."""
+        return np.where(self.is_outside(values), _OUTSIDE, 1.0)
+
+    def surprise(self, scores: Floats, values: Floats) -> Floats:
+        """For each cue, its largest z-score relative to the threshold."""
+        return np.asarray(np.max(np.abs(scores) / (self.lone_threshold * self.leniency(values)), 1))
+
+    def misfit(self, scores: Floats, values: Floats, counted: Bools) -> Floats:
+        """For each cue, how much of it deviates from the examples' pattern.
+
+        Real rows that lie far from the mean are noisier too, so z-scores are taken relative to the
+        cue's size. No one entry can add much, and those that the others predict well count most.
+        """
+        size = np.vecdot((values / self.spread) ** 2, counted) / counted.sum(axis=1).clip(1)
+        relative = 2 * (scores / self.lone_threshold) ** 2 / (size[:, None] + 0.3)
+        weights = counted * np.log(0.55 + self.contrast.clip(1, 10) ** 2 / 2)
+        terms = np.log1p(np.minimum(relative, 10))
+        return np.asarray(np.vecdot(terms, weights) / weights.sum(axis=1).clip(1e-9))
+
+
+@dataclass(frozen=True)
+class Levels:
+    """For whole cues. The defaults pass everything, and serve while the rest are measured."""
+
+    gate: float = 1.0  # the surprise above which a cue is searched for errors
+    energy: float = 1.0  # the mean square residual of a typical example
+    most_energy: float = np.inf
+    most_misfit: float = np.inf
+    most_coupling: float = np.inf
+    noise_factor: float = 1.0  # on an entry's variance given all the others
+    gap_factor: float = 1.0  # on the variance that other unknown entries add to that
+
+
+def p_values(surprises: Floats, held_out: Floats) -> Floats:
+    """The share of the sorted `held_out` surprises that are as large. Past them, a power law."""
+    count, top = len(held_out), held_out[-1]
+    inside = np.interp(surprises, held_out, np.arange(count, 0, -1) / (count + 1), left=1.0)
+    tail = held_out[-max(count // 10, 2) :].clip(1e-300)
+    exponent = np.clip(1 / max(np.log(tail[1:] / tail[0]).mean(), 1e-9), 2, 30)  # Hill's estimate
+    # Below its threshold a z-score is noise, even if exact examples never got that far.
+    start = max(top, 0.5)
+    beyond = (start / np.maximum(surprises, start)) ** exponent
+    return np.asarray(np.where(surprises <= start, inside, inside * beyond))
