@@ -68,7 +68,7 @@ def calibrate(
             (examples[own] - model.offset) / model.scale,
         )
         surprises[own] = entries.surprise(model.scores[own], values)
-        misfits[own] = entries.misfit(model.scores[own], values, known[own])
+        misfits[own] = entries.misfits(model.scores[own], values, known[own]).sum(axis=1)
     kept = np.quantile(surprises, np.linspace(0, 1, min(count, _KEPT_SURPRISES)))
     gates = np.quantile(surprises, 1 - np.array(_SEARCHED))
     typical = float(np.median(model.energy))
@@ -85,11 +85,12 @@ def calibrate(
     trials = Trials(constraints, examples[held_out], known[held_out], rng)
     moderate, shuffled = trials.moderate(), trials.shuffled(examples)
     noise_factor, gap_factor = _std_factors(trials.scattered_gaps(), trials.long_gaps())
-    clean = float(np.quantile(misfits, 0.96))
+    change_weight, most_misfit = _misfit_rule(misfits, moderate, shuffled)
     levels = replace(
         levels,
         gate=float(np.clip(np.quantile(moderate.surprise, 0.2), *gates)),
-        most_misfit=max(clean, (clean + float(np.quantile(shuffled.found["misfit"], 0.05))) / 2),
+        most_misfit=most_misfit,
+        change_weight=change_weight,
         most_coupling=_most_coupling([trials.spikes(), moderate], trials.bursts()),
         noise_factor=noise_factor,
         gap_factor=gap_factor,
@@ -117,6 +118,19 @@ def _std_factors(scattered: Trial, long: Trial) -> tuple[float, float]:
     noise = needed(squares / 4 / (own + added), _COVERED, 2.5)
     squares, own, added = long.fills()
     return noise, needed((squares / 4 / noise - own) / added.clip(1e-9), _COVERED - 0.02, 9)
+
+
+def _misfit_rule(clean: Floats, damaged: Trial, shuffled: Trial) -> tuple[float, float]:
+    """The weight of changed entries and the limit that best tell damaged cues from foreign ones."""
+    usual, rules = float(np.quantile(clean, 0.96)), []
+    for weight in (1.0, 0.5, 0.2):
+        ours, foreign = (
+            trial.found["misfit"] - (1 - weight) * trial.found["of_changes"]
+            for trial in (damaged, shuffled)
+        )
+        limit = max(usual, (usual + float(np.quantile(foreign, 0.05))) / 2)
+        rules.append((np.mean(ours <= limit) - 5 * np.mean(foreign <= limit), weight, limit))
+    return max(rules)[1:]
 
 
 def _most_coupling(scattered: list[Trial], bursts: Trial) -> float:

@@ -15,8 +15,8 @@ from .columns import Columns, quantiles
 from .covariance import Covariance, Prediction
 
 _LEAST_PASSES, _SORTING_PASSES, _MOST_PASSES = 3, 9, 40
-# In spreads: a deviation that is gross however heavy the tails, and one that would swamp the fit.
-_GROSS, _SWAMPING = 7.0, 1e4
+# A cell this many spreads from the median would swamp the first fit.
+_SWAMPING = 1e4
 # The least noise level of an entry, relative to their rms. Pixels that were constant so far vary.
 _LEAST_NOISE, _LEAST_PIXEL_NOISE = 0.03, 0.3
 
@@ -34,7 +34,7 @@ class Cleaned:
 def clean(given: Floats, columns: Columns, rng: np.random.Generator) -> Cleaned:
     gaps, away = np.isnan(given), np.abs(given - columns.median)
     suspects = away > _SWAMPING * columns.spread
-    far = _excess(away, columns) > 1
+    far = _outlying(away, columns)
     rows = np.where(gaps | suspects, columns.median, given)
     weights, noise, last = np.ones(len(rows)), np.ones(rows.shape[1]), np.inf
     del away
@@ -63,7 +63,7 @@ def clean(given: Floats, columns: Columns, rng: np.random.Generator) -> Cleaned:
 def screen(given: Floats, cleaned: Cleaned, columns: Columns, rng: np.random.Generator) -> Bools:
     """The suspects among further examples, which were not learned from."""
     gaps, away = np.isnan(given), np.abs(given - columns.median)
-    suspects, far = away > _SWAMPING * columns.spread, _excess(away, columns) > 1
+    suspects, far = away > _SWAMPING * columns.spread, _outlying(away, columns)
     rows = np.where(gaps | suspects, columns.median, given)
     for _ in range(_SORTING_PASSES):
         prediction = cleaned.covariance.predict(rows, gaps | suspects, False, rng)
@@ -85,7 +85,7 @@ def _suspects(
     """Those that still deviate grossly, and each row's worst new ones."""
     deviation = np.abs(np.where(suspects, given - prediction.filled, prediction.deviation))
     deviation[np.isnan(given)] = np.nan
-    gross = _excess(deviation, columns) > 1
+    gross = _outlying(deviation, columns)
     scores = np.where(gross & ~suspects, np.abs(prediction.score), 0)
     # An error makes its neighbours deviate too. A rare but real state is explained by its row.
     worst = gross & (scores >= 0.7 * scores.max(axis=1, keepdims=True))
@@ -93,8 +93,8 @@ def _suspects(
     return (gross & suspects) | worst | unexplained
 
 
-def _excess(deviation: Floats, columns: Columns) -> Floats:
-    """Above 1, a deviation is beyond where the tail of the others would end."""
+def _outlying(deviation: Floats, columns: Columns) -> Bools:
+    """The deviations that lie beyond where the tail of the others would end."""
     usual = np.maximum(quantiles(deviation, 0.9)[0], 1e-7 * columns.spread)
     varies = usual > columns.jump
     usual = np.maximum(usual, rms(usual) if columns.share_a_unit else columns.jump)
@@ -105,7 +105,7 @@ def _excess(deviation: Floats, columns: Columns) -> Floats:
     low, high = np.concatenate(quantiles(pool[:: 1 + len(pool) // 200_003], 0.75, 0.96))
     # For Gaussian noise this is 8 standard deviations, and for Student's t(3) it is 25 widths.
     end = max(high, 1.2) * np.clip(high / max(low, 1e-9), 1.7, 2.5) ** 2.5
-    return np.maximum(relative / end, deviation / (_GROSS * columns.spread))
+    return (relative > end) | columns.is_gross(deviation)
 
 
 def _weights(sizes: Floats, known: Bools) -> Floats:

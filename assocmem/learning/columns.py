@@ -10,6 +10,8 @@ from ..inputs import Bools, Floats, rms
 
 # The share at each end of a column that may be gross errors.
 _TRIM = 0.03
+# In spreads: a deviation that is gross, however heavy the tails are.
+_GROSS = 7.0
 # A value that this share of the cells holds, at the end of their range, is a limit such as black.
 _AT_LIMIT, _AT_SHARED_LIMIT = 0.05, 0.005
 
@@ -32,6 +34,9 @@ class Columns:
         jump = np.zeros(len(low))
         jump[rare] = np.nan_to_num(quantiles(np.where(away > 0, away, np.nan)[:, rare], 0.5)[0]) / 2
         return cls(median, np.maximum(spread, jump), jump, False)
+
+    def is_gross(self, deviation: Floats) -> Bools:
+        return np.abs(deviation) > _GROSS * self.spread
 
     def __getitem__(self, some: Bools) -> Columns:
         return Columns(self.median[some], self.spread[some], self.jump[some], self.share_a_unit)

@@ -42,7 +42,9 @@ class NoisyFit:
         chosen = np.sort(rng.choice(usable, most, replace=False)) if len(usable) > most else usable
         given = rows[chosen]
         columns, unchecked = Columns.of(given), clocks(given)
-        modelled = (np.nanmax(given, axis=0) > np.nanmin(given, axis=0)) & ~unchecked
+        away = np.abs(given - columns.median)
+        modelled = np.any((away > 0) & ~columns.is_gross(away), axis=0) & ~unchecked
+        del away
         if modelled.sum() < 2 or len(given) < 3:
             return None
         side = min(given.shape)
@@ -54,9 +56,11 @@ class NoisyFit:
         for start in range(0, len(others), most):
             block = np.ix_(others[start : start + most], modelled)
             suspects[block] = screen(rows[block], cleaned, columns[modelled], rng)
+        constant = ~modelled & ~unchecked
+        suspects[:, constant] = columns[constant].is_gross(rows[:, constant] - columns.median[constant])
+        known &= ~suspects[chosen]
         examples = np.where(known, given, columns.median)
         examples[:, modelled] = cleaned.rows
-        known &= ~suspects[chosen]
         return cls(columns, modelled, unchecked, examples, known, cleaned, suspects)
 
     @property
@@ -97,11 +101,12 @@ class NoisyFit:
         constraints = calibrate(
             model, without, self.examples, self.known, self.unchecked, shared, rng
         )
-        kept = rank or signal_rank(covariance.spectrum, count, modelled)
         gain = covariance.scale[0] / model.scale[self.modelled][0]
-        noise = noise_beyond(kept, covariance.spectrum, count, modelled) * gain
-        spectrum = np.sqrt(covariance.spectrum) * gain
-        return SoftMemory(constraints, kept, noise, spectrum)
+        variances = covariance.spectrum * gain**2
+        by_entry = float(np.median(covariance.whitening.norms**-2))
+        rank = rank or signal_rank(variances, by_entry, count, modelled)
+        noise = noise_beyond(rank, variances, count, modelled)
+        return SoftMemory(constraints, rank, noise, np.sqrt(variances))
 
     def _refit(
         self, some: Bools | slice, rank: int | None, rng: np.random.Generator

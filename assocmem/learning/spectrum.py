@@ -16,15 +16,10 @@ def plain_edge(variances: Floats) -> int | None:
     return None
 
 
-def signal_rank(variances: Floats, count: int, n: int) -> int:
-    """With no plain edge: the components above what noise gives (Marchenko and Pastur)."""
-    if edge := plain_edge(variances):
-        return edge
-    ranks = np.arange(len(variances))
-    rows, columns = np.maximum(count - 1 - ranks, 1), n - ranks
-    tails = np.cumsum(variances[::-1])[::-1]
-    is_noise = variances <= 1.1 * tails * (rows**-0.5 + columns**-0.5) ** 2
-    return int(np.clip(np.append(is_noise, True).argmax(), 1, n - 1))
+def signal_rank(variances: Floats, noise: float, count: int, n: int) -> int:
+    """With no plain edge: the components above what that noise gives (Marchenko and Pastur)."""
+    above = np.sum(variances > noise * (1 + np.sqrt(n / count)) ** 2)
+    return plain_edge(variances) or int(np.clip(above, 1, n - 1))
 
 
 def noise_beyond(rank: int, variances: Floats, count: int, n: int) -> float:

@@ -69,8 +69,8 @@ class Entries:
         """For each cue, its largest z-score relative to the threshold."""
         return np.asarray(np.max(np.abs(scores) / (self.lone_threshold * self.leniency(values)), 1))
 
-    def misfit(self, scores: Floats, values: Floats, counted: Bools) -> Floats:
-        """For each cue, how much of it deviates from the examples' pattern.
+    def misfits(self, scores: Floats, values: Floats, counted: Bools) -> Floats:
+        """What each entry adds to its cue's misfit: how much of it is unlike the examples.
 
         Real rows that lie far from the mean are noisier too, so z-scores are taken relative to the
         cue's size. No one entry can add much, and those that the others predict well count most.
@@ -79,7 +79,7 @@ class Entries:
         relative = 2 * (scores / self.lone_threshold) ** 2 / (size[:, None] + 0.3)
         weights = counted * np.log(0.55 + self.contrast.clip(1, 10) ** 2 / 2)
         terms = np.log1p(np.minimum(relative, 10))
-        return np.asarray(np.vecdot(terms, weights) / weights.sum(axis=1).clip(1e-9))
+        return np.asarray(terms * weights / weights.sum(axis=1, keepdims=True).clip(1e-9))
 
 
 @dataclass(frozen=True)
@@ -90,6 +90,7 @@ class Levels:
     energy: float = 1.0  # the mean square residual of a typical example
     most_energy: float = np.inf
     most_misfit: float = np.inf
+    change_weight: float = 1.0  # on the misfit of the changed entries
     most_coupling: float = np.inf
     noise_factor: float = 1.0  # on an entry's variance given all the others
     gap_factor: float = 1.0  # on the variance that other unknown entries add to that

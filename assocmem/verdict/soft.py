@@ -24,7 +24,7 @@ _POWER_STEPS = 12
 
 _FINDINGS = np.dtype(
     [(name, np.int64) for name in ("known", "changed", "entry", "rival", "centre")]
-    + [(name, float) for name in ("misfit", "left", "noise", "coupling", "margin")]
+    + [(name, float) for name in ("misfit", "of_changes", "left", "noise", "coupling", "margin")]
 )
 
 
@@ -62,7 +62,9 @@ class SoftJudge:
         # A changed entry counts against the cue, unless its value alone shows it to be wrong.
         scores = np.where(changed, error * entries.norms, inbox / entries.norms)
         counted = ~unknown & ~(changed & entries.is_outside(values))
-        found["misfit"] = entries.misfit(scores, values, counted)
+        misfits = entries.misfits(scores, values, counted)
+        found["of_changes"] = np.vecdot(misfits, changed)
+        found["misfit"] = misfits.sum(axis=1) - (1 - self.levels.change_weight) * found["of_changes"]
         for cue in np.flatnonzero(replaced.any(axis=1)):
             nodes = np.flatnonzero(replaced[cue])
             variances, times = self.whitening.given_the_rest(nodes)
