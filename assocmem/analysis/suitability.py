@@ -13,6 +13,7 @@ from ..errors import NoStructureError
 from ..inputs import Floats, Ints, rms
 from ..learning.constraints import learn
 from ..memory.constraints import Memory
+from ..memory.soft import SoftMemory
 from ..summary import Summarised
 
 
@@ -66,22 +67,31 @@ def info(source: Any, rank: int | None = None, *, labels: Any = None) -> Info:
 def _capacity(memory: Memory) -> int:
     """Bisect on the number of Gaussian errors, well above the noise, that recall removes."""
     n, rng = memory.size, np.random.default_rng(0)
-    work = delivery_for(memory.basis.graph).work(memory.basis.graph)
+    graph = memory.graph if isinstance(memory, SoftMemory) else memory.basis.graph
+    work = delivery_for(graph).work(graph)
     trials = int(np.clip(2e7 // work, 1, 16))
     scale = 1.0 if memory.scale is None else memory.scale
-    size = 30 * memory.noise if memory.is_noisy else 1e9 * memory.noise or 1.0
+    size: Any = 30 * memory.noise if memory.is_noisy else 1e9 * memory.noise or 1.0
+    most = n - memory.rank
+    if isinstance(memory, SoftMemory):
+        spread = (memory.sample(30, rng) / scale).std(axis=0)
+        size, most = np.maximum(30 / graph.column_norms, spread), n // 2
+
+    def messages() -> Floats:
+        if isinstance(memory, SoftMemory):
+            return memory.sample(trials, rng)
+        noise = memory.noise * rng.standard_normal((trials, n)) * memory.is_noisy
+        return (0.0 if memory.offset is None else memory.offset) + scale * noise
 
     def corrects(k: int, rounds: int | None) -> bool:
-        noise = memory.noise * rng.standard_normal((trials, n)) * memory.is_noisy
-        wrong = size * errors(n, k, "gaussian", count=trials, seed=rng)
-        cues = (0.0 if memory.offset is None else memory.offset) + scale * (noise + wrong)
-        result = memory.recall(cues, rounds=rounds)
+        stored, wrong = messages(), size * errors(n, k, "gaussian", count=trials, seed=rng)
+        result = memory.recall(stored + scale * wrong, rounds=rounds)
         missed = rms(result.error / scale - wrong) / rms(wrong)
         return bool(np.mean(result.ok & (missed < (0.25 if memory.is_noisy else 1e-3))) >= 0.5)
 
     # A failure is slow, so large memories get few rounds, unless that makes them look useless.
     for rounds in (max(600, int(1e10 / (work * trials))), None):
-        low, high = 0, n - memory.rank + 1
+        low, high = 0, most + 1
         while high - low > max(1, low // 25):
             k = (low + high) // 2 if rounds else min((low + high) // 2, 2 * low + 1)
             low, high = (k, high) if corrects(k, rounds) else (low, k)

@@ -55,6 +55,11 @@ class Whitening:
         product = (rows @ self._root) @ self._root.T
         return np.subtract(rows, product, out=product)
 
+    def colour(self, rows: Floats) -> Floats:
+        """The inverse of B, for each row."""
+        lengths = np.einsum("rj,rj->r", self.factor, self.factor)
+        return np.asarray(rows + (rows @ self.factor.T / (1 - lengths)) @ self.factor)
+
     def overlaps(self, some: Ints, others: Ints) -> Floats:
         """A block of B'B."""
         if self.n <= _TABLE:

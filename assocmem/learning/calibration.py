@@ -12,7 +12,7 @@ from ..inputs import Bools, Floats
 from ..recall.soft_plan import SoftConstraints
 from ..verdict.calibration import Entries, Levels
 from ..verdict.soft import SoftJudge
-from .columns import limits
+from .columns import limits, quantiles
 from .trials import Trial, Trials
 
 # Each entry's tail is drawn toward the usual one as if by this many examples.
@@ -22,6 +22,8 @@ _FOLDS, _KEPT_SURPRISES = 5, 2000
 # moderate errors would otherwise pass.
 _SEARCHED = 0.08, 0.02
 _COVERED = 0.95
+# Two entries that move as one have a coupling of 2. The search for rivals deals with those.
+_A_PAIR = 2.1
 
 
 @dataclass(frozen=True)
@@ -51,13 +53,14 @@ def calibrate(
 ) -> SoftConstraints:
     """`without` fits the model again, with some examples held out for trial recall."""
     seen, count = np.where(known, examples, np.nan), len(examples)
+    central = np.array(quantiles(seen, 0.005, 0.995))
 
     def entries_of(model: Model, scores: Floats, some: Bools | slice = slice(None)) -> Entries:
         ends, hard = limits(seen[some], share_a_unit)
-        ends, hard = ((values - model.offset) / model.scale for values in (ends, hard))
+        ends, hard, common = ((x - model.offset) / model.scale for x in (ends, hard, central))
         usual = np.where(np.isfinite(hard), hard, ends + np.outer([-0.3, 0.3], model.spread))
         tails = _tails(scores[some], known[some])
-        return Entries(model.whitening.norms, model.spread, *tails, usual, hard, unchecked)
+        return Entries(model.whitening.norms, model.spread, *tails, common, usual, hard, unchecked)
 
     # An example must not widen the very tails by which it is judged.
     surprises, misfits = np.zeros((2, count))
@@ -83,15 +86,15 @@ def calibrate(
     trial_levels = replace(levels, energy=float(np.median(rest.energy)))
     constraints = rest.constraints(entries_of(rest, model.scores), trial_levels, kept)
     trials = Trials(constraints, examples[held_out], known[held_out], rng)
-    moderate, shuffled = trials.moderate(), trials.shuffled(examples)
+    moderate, replaced, shuffled = trials.moderate(), trials.replaced(), trials.shuffled(examples)
     noise_factor, gap_factor = _std_factors(trials.scattered_gaps(), trials.long_gaps())
-    change_weight, most_misfit = _misfit_rule(misfits, moderate, shuffled)
+    change_weight, most_misfit = _misfit_rule(misfits, [moderate, replaced], shuffled)
     levels = replace(
         levels,
         gate=float(np.clip(np.quantile(moderate.surprise, 0.2), *gates)),
         most_misfit=most_misfit,
         change_weight=change_weight,
-        most_coupling=_most_coupling([trials.spikes(), moderate], trials.bursts()),
+        most_coupling=_most_coupling([trials.spikes(), moderate, replaced], trials.bursts()),
         noise_factor=noise_factor,
         gap_factor=gap_factor,
     )
@@ -120,23 +123,23 @@ def _std_factors(scattered: Trial, long: Trial) -> tuple[float, float]:
     return noise, needed((squares / 4 / noise - own) / added.clip(1e-9), _COVERED - 0.02, 9)
 
 
-def _misfit_rule(clean: Floats, damaged: Trial, shuffled: Trial) -> tuple[float, float]:
+def _misfit_rule(clean: Floats, damaged: list[Trial], shuffled: Trial) -> tuple[float, float]:
     """The weight of changed entries and the limit that best tell damaged cues from foreign ones."""
     usual, rules = float(np.quantile(clean, 0.96)), []
-    for weight in (1.0, 0.5, 0.2):
-        ours, foreign = (
+    for weight in (1.0, 0.5, 0.25, 0.1):
+        *ours, foreign = (
             trial.found["misfit"] - (1 - weight) * trial.found["of_changes"]
-            for trial in (damaged, shuffled)
+            for trial in (*damaged, shuffled)
         )
         limit = max(usual, (usual + float(np.quantile(foreign, 0.05))) / 2)
-        rules.append((np.mean(ours <= limit) - 5 * np.mean(foreign <= limit), weight, limit))
+        rules.append((np.mean(np.concatenate(ours) <= limit) - 3 * np.mean(foreign <= limit), weight, limit))
     return max(rules)[1:]
 
 
 def _most_coupling(scattered: list[Trial], bursts: Trial) -> float:
     """Low enough to catch wrong answers to bursts, if that spares answers to scattered errors."""
-    fooled = bursts.found["coupling"][bursts.is_wrong() & (bursts.found["changed"] > 2)]
-    right = np.concatenate([trial.found["coupling"][~trial.is_wrong()] for trial in scattered])
-    if not len(fooled) or not len(right):
-        return np.inf
-    return float(max(0.95 * np.quantile(fooled, 0.02), np.quantile(right, 0.97)))
+    coupling = bursts.found["coupling"]
+    fooled = coupling[bursts.is_wrong() & (coupling > _A_PAIR)]
+    right = [trial.found["coupling"][~trial.is_wrong()] for trial in scattered]
+    spared = np.quantile(np.concatenate([*right, [0.0]]), 0.99)
+    return float(max(_A_PAIR, spared, 0.8 * fooled.min(initial=np.inf)))

@@ -23,6 +23,7 @@ class Trial:
 
     found: NDArray[Any]
     surprise: Floats
+    damage: Floats
     missed: Floats  # the answer less the example; NaN where the example has no value
     own: Floats  # each entry's variance given all the others
     added: Floats
@@ -36,11 +37,10 @@ class Trial:
         return squares[at], np.broadcast_to(self.own, at.shape)[at], self.added[at]
 
     def is_wrong(self) -> Bools:
-        """Whether some entry is off by much of its spread, and by far more than is claimed."""
+        """Whether the answer is off by far more than it claims, and by much of the damage."""
         std = np.sqrt(self.own + self.added) * self.found["noise"][:, None]
-        return np.asarray(
-            np.any(np.abs(self.missed) > np.maximum(10 * std, self.spread / 2), axis=1)
-        )
+        left, damage = (np.nansum((x / self.spread) ** 2, axis=1) for x in (self.missed, self.damage))
+        return np.asarray(np.any(np.abs(self.missed) > 10 * std, axis=1) & (left > damage / 4))
 
 
 class Trials:
@@ -63,6 +63,13 @@ class Trials:
             [-1, 1], self.stored.shape
         )
         return self._add(self._scattered(0.1) * sizes)
+
+    def replaced(self) -> Trial:
+        """By values that are possible, so that only their context shows them to be wrong."""
+        memory = self.memory
+        low, high = memory.offset + memory.scale * memory.judge.entries.usual
+        values = low + (high - low) * self.rng.random(self.stored.shape)
+        return self._recall(np.where(self._scattered(0.1), values, self.stored))
 
     def bursts(self) -> Trial:
         shares, sizes = self.rng.uniform(
@@ -112,6 +119,7 @@ class Trials:
         answers = run_plans(plan, cues, memory.graph, Options(None, None, 0, None, None)).answers
         stored = np.where(self.known, self.stored, np.nan)[: len(cues)]
         return Trial(
+            damage=(cues - stored) / memory.scale,
             missed=(answers.message - stored) / memory.scale,
             own=entries.norms**-2,
             spread=entries.spread,

@@ -99,6 +99,11 @@ class SoftMemory(Memory):
         plan = partial(constraints.plan, protocol=protocol, fill_only=fill_only)
         return run_plans(plan, cues, self.graph, options)
 
+    def sample(self, count: int, rng: np.random.Generator) -> Floats:
+        """Random messages with the examples' mean and covariance."""
+        white = rng.standard_normal((count, self.size)) * ~self._entries.unchecked
+        return self._soft.offset + self._soft.scale * self._soft.judge.whitening.colour(white)
+
     def stimulus(self, cues: Floats) -> Stimulus:
         return self._soft.stimulus(cues)
 
@@ -149,6 +154,7 @@ _BY_ENTRY: dict[str, tuple[type, tuple[int, ...]]] = {
     "spread": (float, ()),
     "width": (float, ()),
     "freedom": (float, ()),
+    "common": (float, (2,)),
     "usual": (float, (2,)),
     "limits": (float, (2,)),
     "unchecked": (bool, ()),

@@ -135,15 +135,16 @@ class Search:
         self.error[cues] += far * self.values[cues]
         yield from self._fit(cues[far.any(axis=1)], *_ROUGH)
         before = np.full(self.error.shape, np.inf)
-        for _ in range(_REVIEWS):
+        for done in range(_REVIEWS):
             if not len(cues := self._able(cues)):
                 break
             was, error, unknown = self.awake[cues], self.error[cues], self.unknown[cues]
             state = self.values[cues], error, self.inbox[cues], was, unknown
             awake, ridge = review(self.entries, *state)
             moving = was & (np.abs(error - before[cues]) > 0.1 * np.abs(error))
-            # With half of its entries replaced, a cue is past saving.
-            going = np.any(moving | (awake != was), axis=1) & (2 * was.sum(1) <= (~unknown).sum(1))
+            going = np.any(moving | (awake != was), axis=1)
+            # If half of its nodes stay awake, a cue is past saving.
+            going &= (2 * was.sum(axis=1) <= np.sum(~unknown, axis=1)) | (done < _REVIEWS // 2)
             before[cues], cues = error, cues[going]
             self.awake[cues], self.ridge[cues] = awake[going], ridge[going]
             yield from self._fit(cues, *_ROUGH)
@@ -158,14 +159,14 @@ class Search:
         passes = replaced & (within != new)
         if len(cues := self._able(np.flatnonzero(passes.any(axis=1)))):
             self.error[cues] = np.where(passes, self.values - within, self.error)[cues]
-            yield from self._fit(cues, *_FINE, held=passes[cues] | True)
+            yield from self._fit(cues, *_FINE, moves=False)
 
     def _able(self, cues: Ints) -> Ints:
         self.cut_short[cues] |= self.spent[cues]
         return cues[~self.spent[cues]]
 
     def _fit(
-        self, cues: Ints, rounds: int, tolerance: float, is_first: bool = False, held: Any = False
+        self, cues: Ints, rounds: int, tolerance: float, is_first: bool = False, moves: bool = True
     ) -> Stages:
         if not len(cues):
             return
@@ -175,7 +176,7 @@ class Search:
             np.where(replaced, self.ridge[cues], 1.0),
             tolerance / np.max(replaced * self.entries.spread, axis=1, initial=1.0),
             drive=self.values if is_first else None,
-            allowed=replaced & ~np.asarray(held),
+            allowed=replaced & moves,
             start=None if is_first else self.error[cues] * replaced,
         )
         source = Source(self.cues[cues], memory.offset, memory.scale)

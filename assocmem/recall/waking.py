@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..inputs import Bools, Floats
+from ..inputs import Bools, Floats, Ints
 from ..verdict.calibration import ERROR_BAND, Entries
 
 _FAR = 6.0  # spreads
@@ -32,6 +32,7 @@ def review(
     score, was = scores[at].clip(1e-12), awake[at]
     density = _error_density(cue, score / entries.contrast[node], was, len(values))
     threshold = entries.threshold(density / values.shape[1], node) * entries.leniency(values)[at]
+    threshold *= _caution(entries, scores, ~awake & ~unknown)[cue]
     wakes, top = ~was & (score > threshold), np.zeros(len(values))
     np.maximum.at(top, cue[wakes], score[wakes])
     now, ridge = np.zeros(awake.shape, bool), np.zeros(awake.shape)
@@ -40,13 +41,19 @@ def review(
     return now, ridge
 
 
-def _error_density(cue: np.ndarray, sizes: Floats, awake: Bools, count: int) -> Floats:
+def _caution(entries: Entries, scores: Floats, asleep: Bools) -> Floats:
+    """The root of each cue's noise level: errors not yet found raise that level too."""
+    squares = np.minimum((scores / entries.width) ** 2, 9)
+    return np.asarray(((np.vecdot(squares, asleep) + 5) / (asleep.sum(1) + 5)).clip(0.5) ** 0.25)
+
+
+def _error_density(cue: Ints, sizes: Floats, awake: Bools, count: int) -> Floats:
     """How many errors of about each size to expect, going by the cue's other corrections.
 
     Among spikes, a small deviation is noise. Among many small errors, it is one more of them.
     """
 
-    def pooled(values: np.ndarray | float) -> Floats:
+    def pooled(values: Floats | Bools | float) -> Floats:
         return np.bincount(cue, awake * values, count)[cue].astype(float)
 
     logs, found = np.log(sizes), pooled(1.0)
@@ -54,4 +61,5 @@ def _error_density(cue: np.ndarray, sizes: Floats, awake: Bools, count: int) -> 
     variance, others = (pooled(squares) + 1) / (found + 2), found - awake
     lognormal = np.exp(-squares / (2 * variance)) / (np.sqrt(2 * np.pi * variance) * 2 * sizes)
     unlike = np.where(others > 0, 0.1, 1.0) + 0.1 * pooled(sizes < ERROR_BAND)
-    return np.asarray(others * lognormal + unlike / ERROR_BAND)
+    # At half weight, since false alarms would otherwise vouch for each other.
+    return np.asarray(others * lognormal / 2 + unlike / ERROR_BAND)

@@ -31,6 +31,7 @@ class Entries:
     spread: Floats  # the standard deviation over the examples
     width: Floats  # the scale of that t
     freedom: Floats  # its degrees of freedom
+    common: Floats  # (2, n): the range that holds 99% of the examples
     usual: Floats  # (2, n): the examples' range, with a margin
     limits: Floats  # (2, n): what no value can pass, such as black; else infinite
     unchecked: Bools
@@ -58,12 +59,12 @@ class Entries:
         """For one error in the whole cue."""
         return self.threshold(1 / (len(self.norms) * ERROR_BAND))
 
-    def is_outside(self, values: Floats) -> Bools:
-        return (values < self.usual[0]) | (values > self.usual[1])
+    def is_rare(self, values: Floats) -> Bools:
+        return (values < self.common[0]) | (values > self.common[1])
 
     def leniency(self, values: Floats) -> Floats:
         """The factor on each threshold."""
-        return np.where(self.is_outside(values), _OUTSIDE, 1.0)
+        return np.where((values < self.usual[0]) | (values > self.usual[1]), _OUTSIDE, 1.0)
 
     def surprise(self, scores: Floats, values: Floats) -> Floats:
         """For each cue, its largest z-score relative to the threshold."""
@@ -77,8 +78,8 @@ class Entries:
         """
         size = np.vecdot((values / self.spread) ** 2, counted) / counted.sum(axis=1).clip(1)
         relative = 2 * (scores / self.lone_threshold) ** 2 / (size[:, None] + 0.3)
-        weights = counted * np.log(0.55 + self.contrast.clip(1, 10) ** 2 / 2)
-        terms = np.log1p(np.minimum(relative, 10))
+        weights = counted * np.log(0.55 + self.contrast.clip(1, 3) ** 2 / 2)
+        terms = np.log1p(np.minimum(relative, 3))
         return np.asarray(terms * weights / weights.sum(axis=1, keepdims=True).clip(1e-9))
 
 

@@ -16,8 +16,9 @@ from .reasons import entries_in_words
 
 # A rival counts unless it is at least this many times less likely.
 _ODDS = 100.0
-# Swapping a correction matters if it is this many thresholds in size.
-_MATERIAL = 1.5
+# Swapping a correction matters from this many thresholds in size: if it is larger than the
+# uncertainty of all replaced entries together, and if it is not.
+_MATERIAL = 1.5, 4.0
 # A cue's own noise level is drawn toward the examples' as if by this many entries.
 _PRIOR_ENTRIES = 5
 _POWER_STEPS = 12
@@ -59,9 +60,9 @@ class SoftJudge:
         energy = np.vecdot(values - error, inbox).clip(0) / self.levels.energy
         found["left"] = energy / kept.clip(1)
         found["noise"] = np.sqrt((energy + _PRIOR_ENTRIES) / (kept + _PRIOR_ENTRIES))
-        # A changed entry counts against the cue, unless its value alone shows it to be wrong.
+        # A changed entry counts against the cue, unless few examples have such a value there.
         scores = np.where(changed, error * entries.norms, inbox / entries.norms)
-        counted = ~unknown & ~(changed & entries.is_outside(values))
+        counted = ~unknown & ~(changed & entries.is_rare(values))
         misfits = entries.misfits(scores, values, counted)
         found["of_changes"] = np.vecdot(misfits, changed)
         found["misfit"] = misfits.sum(axis=1) - (1 - self.levels.change_weight) * found["of_changes"]
@@ -79,7 +80,10 @@ class SoftJudge:
         """The best answer that keeps one changed entry as given, and changes another instead."""
         norms, nodes, noise = self.entries.norms, own.nodes, max(found["noise"], 1)
         scores = error[nodes] / own.std
-        large = own.changed & (abs(scores) > _MATERIAL * noise * self.entries.lone_threshold[nodes])
+        sizes = abs(scores) / (noise * self.entries.lone_threshold[nodes])
+        spread = self.entries.spread[nodes]
+        dominates = (error[nodes] / spread) ** 2 > np.sum((noise * own.std / spread) ** 2)
+        large = own.changed & (sizes > np.where(dominates, *_MATERIAL))
         # Two entries can stand in for each other only if one of them has a short column.
         others = np.full(len(norms), True) if np.any(own.std[large] ** 2 > 1.3) else norms**2 < 0.8
         others[nodes] = False
