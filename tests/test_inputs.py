@@ -65,7 +65,7 @@ def test_named_columns_are_matched_by_name():
     ("cues", "complaint"),
     [
         (np.ones(120) * 1j, "cues must be real numbers, got dtype complex128; stack"),
-        (np.r_[np.inf, np.ones(119)], r"cues must be finite .* got inf at index \[0\]; mark"),
+        (np.r_[1e200, np.ones(119)], r"cues must be .* at most 1e\+100 .* at index \[0\]; mark"),
         (np.empty((0, 120)), r"cues must not be empty, got shape \(0, 120\)"),
         (np.ones((120, 2)), r"cues must be rows of 120 entries, got shape \(120, 2\); transpose"),
         (np.ones((1, 1, 120)), "cues must be 1-D or 2-D"),
@@ -81,7 +81,7 @@ def test_bad_cues_are_refused_in_words(dense, cues, complaint):
 @pytest.mark.parametrize(
     ("call", "complaint"),
     [
-        (lambda: am.learn([[1, np.nan], [2, 3]]), r"examples must be finite .* index \[0, 1\]"),
+        (lambda: am.learn([[1, np.nan], [2, np.inf]]), "a value in each column, got none at entry 1"),
         (lambda: am.learn(EXAMPLES, rank=40), "rank must be from 1 to 39, got 40"),
         (lambda: am.learn(np.ones((2, 10**6))), "would take .* TB"),
         (lambda: am.IST(step=-1), "step must be a finite number above 0, got -1"),

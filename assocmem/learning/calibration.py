@@ -65,13 +65,13 @@ def calibrate(
     # An example must not widen the very tails by which it is judged.
     surprises, misfits = np.zeros((2, count))
     for fold in range(min(_FOLDS, count)):
-        own = np.arange(count) % _FOLDS == fold
-        entries, values = (
-            entries_of(model, model.scores, ~own),
-            (examples[own] - model.offset) / model.scale,
-        )
-        surprises[own] = entries.surprise(model.scores[own], values)
-        misfits[own] = entries.misfits(model.scores[own], values, known[own]).sum(axis=1)
+        own, scores = np.arange(count) % _FOLDS == fold, model.scores
+        if count < len(unchecked):  # then the noise levels set the z-scores, and it shaped those too
+            squares = scores**2 + 0.1
+            scores = scores * np.sqrt(squares.mean(axis=0) / squares[~own].mean(axis=0))
+        entries, values = entries_of(model, scores, ~own), (examples[own] - model.offset) / model.scale
+        surprises[own] = entries.surprise(scores[own], values)
+        misfits[own] = entries.misfits(scores[own], values, known[own]).sum(axis=1)
     kept = np.quantile(surprises, np.linspace(0, 1, min(count, _KEPT_SURPRISES)))
     gates = np.quantile(surprises, 1 - np.array(_SEARCHED))
     typical = float(np.median(model.energy))
@@ -132,7 +132,9 @@ def _misfit_rule(clean: Floats, damaged: list[Trial], shuffled: Trial) -> tuple[
             for trial in (*damaged, shuffled)
         )
         limit = max(usual, (usual + float(np.quantile(foreign, 0.05))) / 2)
-        rules.append((np.mean(np.concatenate(ours) <= limit) - 3 * np.mean(foreign <= limit), weight, limit))
+        rules.append(
+            (np.mean(np.concatenate(ours) <= limit) - 3 * np.mean(foreign <= limit), weight, limit)
+        )
     return max(rules)[1:]
 
 

@@ -6,6 +6,7 @@ fills, the suspects, each entry's noise level and each row's weight.
 
 from __future__ import annotations
 
+import itertools
 from dataclasses import dataclass
 
 import numpy as np
@@ -32,46 +33,50 @@ class Cleaned:
 
 
 def clean(given: Floats, columns: Columns, rng: np.random.Generator) -> Cleaned:
-    gaps, away = np.isnan(given), np.abs(given - columns.median)
-    suspects = away > _SWAMPING * columns.spread
-    far = _outlying(away, columns)
-    rows = np.where(gaps | suspects, columns.median, given)
+    gaps, far, unknown, rows = _first_guess(given, columns)
     weights, noise, last = np.ones(len(rows)), np.ones(rows.shape[1]), np.inf
-    del away
-    for done in range(1, _MOST_PASSES + 1):
-        unknown, spread = gaps | suspects, _spread(rows, columns)
+    for done in itertools.count(1):
+        spread = _spread(rows, columns)
         covariance = Covariance.of(rows, weights, spread * noise, None)
         prediction = covariance.predict(rows, unknown, True, rng)
-        found = _suspects(given, suspects, prediction, columns, far)
-        relative = np.where(gaps | suspects | found, 0, prediction.deviation / spread)
+        found = gaps | _suspects(given, unknown, prediction, columns, far)
         known = ~(unknown | found)
-        noise = np.sqrt(weights @ relative**2 / known.sum(axis=0).clip(1))
+        noise = np.sqrt(weights @ (known * (prediction.deviation / spread) ** 2) / known.sum(axis=0).clip(1))
         level = float(np.log(noise + 1e-9).mean())
-        is_sorted = np.sum(found != suspects) <= 0.02 * suspects.sum() or done >= _SORTING_PASSES
-        if (done >= _LEAST_PASSES and is_sorted and last - level < 0.05) or done == _MOST_PASSES:
+        is_sorted = np.sum(found != unknown) <= 0.02 * np.sum(unknown & ~gaps)
+        is_steady = (is_sorted or done >= _SORTING_PASSES) and last - level < 0.05
+        if (done >= _LEAST_PASSES and is_steady) or done == _MOST_PASSES:
             break
-        if np.any(found & ~suspects):
-            prediction = covariance.predict(rows, gaps | found, True, rng)
-        rows, suspects, last = np.where(gaps | found, prediction.drawn, given), found, level
         least = _LEAST_PIXEL_NOISE if columns.share_a_unit else _LEAST_NOISE
         noise = np.hypot(noise, least * rms(noise) + 1e-12)
-        weights = _weights(np.abs(relative) / noise, known)
+        weights = _weights(np.vecdot(np.abs(prediction.deviation), known / (spread * noise)), known)
         noise = np.ones(len(noise)) if _has_exact_constraints(covariance) else noise / rms(noise)
+        if np.any(found != unknown):
+            del prediction
+            prediction = covariance.predict(rows, found, True, rng)
+        rows, unknown, last = given.copy(), found, level
+        rows[unknown] = prediction.draws
+        del covariance, prediction
     return Cleaned(rows, unknown, weights, spread, covariance, prediction)
 
 
 def screen(given: Floats, cleaned: Cleaned, columns: Columns, rng: np.random.Generator) -> Bools:
     """The suspects among further examples, which were not learned from."""
-    gaps, away = np.isnan(given), np.abs(given - columns.median)
-    suspects, far = away > _SWAMPING * columns.spread, _outlying(away, columns)
-    rows = np.where(gaps | suspects, columns.median, given)
+    gaps, far, unknown, rows = _first_guess(given, columns)
     for _ in range(_SORTING_PASSES):
-        prediction = cleaned.covariance.predict(rows, gaps | suspects, False, rng)
-        found = _suspects(given, suspects, prediction, columns, far)
-        if np.sum(found != suspects) <= 0.02 * suspects.sum():
+        prediction = cleaned.covariance.predict(rows, unknown, False, rng)
+        found = gaps | _suspects(given, unknown, prediction, columns, far)
+        if np.sum(found != unknown) <= 0.02 * np.sum(unknown & ~gaps):
             break
-        rows, suspects = np.where(gaps | (found & suspects), prediction.filled, given), found
-    return found
+        unknown = found
+    return found & ~gaps
+
+
+def _first_guess(given: Floats, columns: Columns) -> tuple[Bools, Bools, Bools, Floats]:
+    """The gaps, the cells that are far out in their column, those to set aside, and the rows."""
+    gaps, away = np.isnan(given), np.abs(given - columns.median)
+    unknown = gaps | (away > _SWAMPING * columns.spread)
+    return gaps, _outlying(away, columns), unknown, np.where(unknown, columns.median, given)
 
 
 def _spread(rows: Floats, columns: Columns) -> Floats:
@@ -80,17 +85,17 @@ def _spread(rows: Floats, columns: Columns) -> Floats:
 
 
 def _suspects(
-    given: Floats, suspects: Bools, prediction: Prediction, columns: Columns, far: Bools
+    given: Floats, unknown: Bools, prediction: Prediction, columns: Columns, far: Bools
 ) -> Bools:
     """Those that still deviate grossly, and each row's worst new ones."""
-    deviation = np.abs(np.where(suspects, given - prediction.filled, prediction.deviation))
-    deviation[np.isnan(given)] = np.nan
+    deviation = np.abs(prediction.deviation)
+    deviation[unknown] = np.abs(given[unknown] - prediction.fills)
     gross = _outlying(deviation, columns)
-    scores = np.where(gross & ~suspects, np.abs(prediction.score), 0)
+    scores = np.where(gross & ~unknown, np.abs(prediction.score), 0)
     # An error makes its neighbours deviate too. A rare but real state is explained by its row.
     worst = gross & (scores >= 0.7 * scores.max(axis=1, keepdims=True))
     unexplained = far & (deviation > np.abs(given - columns.median) / 2)
-    return (gross & suspects) | worst | unexplained
+    return (gross & unknown) | worst | unexplained
 
 
 def _outlying(deviation: Floats, columns: Columns) -> Bools:
@@ -110,7 +115,7 @@ def _outlying(deviation: Floats, columns: Columns) -> Bools:
 
 def _weights(sizes: Floats, known: Bools) -> Floats:
     """As for a multivariate t with 4 degrees of freedom, but no one cell sets a row's noise."""
-    n, noise = sizes.shape[1], (sizes.sum(axis=1) / known.sum(axis=1).clip(1)) ** 2
+    n, noise = known.shape[1], (sizes / known.sum(axis=1).clip(1)) ** 2
     return np.asarray(np.minimum((4 + n) / (4 + n * noise / max(np.median(noise), 1e-300)), 2))
 
 

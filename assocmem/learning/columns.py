@@ -8,8 +8,8 @@ import numpy as np
 
 from ..inputs import Bools, Floats, rms
 
-# The share at each end of a column that may be gross errors.
-_TRIM = 0.03
+# The share at each end of a column that may be gross errors. Of few cells, it can be more.
+_TRIM, _TRIMMED_CELLS = 0.03, 4
 # In spreads: a deviation that is gross, however heavy the tails are.
 _GROSS = 7.0
 # A value that this share of the cells holds, at the end of their range, is a limit such as black.
@@ -25,7 +25,8 @@ class Columns:
 
     @classmethod
     def of(cls, rows: Floats) -> Columns:
-        low, median, high = quantiles(rows, _TRIM, 0.5, 1 - _TRIM)
+        trim = max(_TRIM, min(_TRIMMED_CELLS / len(rows), 0.1))
+        low, median, high = quantiles(rows, trim, 0.5, 1 - trim)
         spread = np.nanstd(rows.clip(low, high), axis=0)
         if _look_like_pixels(low, high):
             return cls(median, np.full(len(low), rms(spread)), np.zeros(len(low)), True)
@@ -65,11 +66,20 @@ def clocks(rows: Floats) -> Bools:
     return found & (found.sum() <= min(max(3, n // 10), n - 2))
 
 
+def constants_hold(away: Floats) -> bool:
+    """Whether a column that is constant will stay so, going by those that moved in one row only.
+
+    That is Good and Turing's estimate. `away` has each cell's distance from its column's median.
+    """
+    moved = away > 0
+    return bool(np.mean(moved[:, moved.sum(axis=0) == 1].any(axis=1)) <= 0.02)
+
+
 def limits(rows: Floats, share_a_unit: bool) -> tuple[Floats, Floats]:
     """(2, n) each: the columns' ranges, and those ends of them that no value can pass."""
-    ends = np.array([np.nanmin(rows, axis=0), np.nanmax(rows, axis=0)])
+    ends = np.array([np.fmin.reduce(rows), np.fmax.reduce(rows)])
     if share_a_unit:
-        ends[0], ends[1] = ends[0].min(), ends[1].max()
+        ends[0], ends[1] = np.fmin.reduce(ends[0]), np.fmax.reduce(ends[1])
         is_limit = np.array([[np.mean(rows == end) > _AT_SHARED_LIMIT] for end in ends])
     else:
         counts = np.array([np.sum(rows == end, axis=0) for end in ends])

@@ -15,6 +15,7 @@ from ..inputs import Bools, Floats
 
 _RIDGES = 10 ** np.arange(-10, 2, 0.25)  # relative to the mean eigenvalue
 _FILL_STEPS, _FILL_TOLERANCE = 25, 1e-3
+_BLOCK = 400_000  # cells at a time, to save memory
 
 
 @dataclass(frozen=True)
@@ -60,25 +61,27 @@ class Covariance:
         self, rows: Floats, unknown: Bools, are_examples: bool, rng: np.random.Generator
     ) -> Prediction:
         """Predict each cell from the known others of its row, with that row held out."""
-        norms = self.whitening.norms
-        scaled = (rows - self.mean) / self.scale
-        own = self.whitening.precision(scaled)
-        spare = 1 - self.leverage[:, None] if are_examples else np.ones((len(rows), 1))
-        # Held out, a row has the precision matrix B'B + gain * own own'.
-        gain = self.pull[:, None] / spare if are_examples and not self.is_truncated else 0 * spare
-        diagonal, force = norms**2 + gain * own**2, own / spare
-        filled, drawn = rows.copy(), rows.copy()
-        if len(some := np.flatnonzero(unknown.any(axis=1))):
-            parts = (part[some] for part in (force, unknown, diagonal, own, gain))
-            shift, left = self._fill(*parts)
-            # Bare means would agree too well with the cells that they were predicted from.
-            noise = np.zeros(shift.shape)
-            noise[unknown[some]] = rng.standard_normal(np.count_nonzero(unknown))
-            noise *= np.sqrt(np.median(self.energy) / diagonal[some])
-            force[some] = left + self.whitening.precision(noise)
-            filled[some] -= shift * self.scale
-            drawn[some] = filled[some] + noise * self.scale
-        return Prediction(filled, drawn, force / diagonal * self.scale, force / np.sqrt(diagonal))
+        deviation, score, fills, draws = np.empty(rows.shape), np.empty(rows.shape), [], []
+        leverage = self.leverage if are_examples else np.zeros(len(rows))
+        # Held out, a row has the precision matrix B'B + gain * own own', where own is B'B x.
+        gains = self.pull / (1 - leverage) if are_examples and not self.is_truncated else 0 * leverage
+        step = 1 + _BLOCK // rows.shape[1]
+        for block in (slice(at, at + step) for at in range(0, len(rows), step)):
+            own = self.whitening.precision((rows[block] - self.mean) / self.scale)
+            gain, hidden = gains[block, None], unknown[block]
+            diagonal = self.whitening.norms**2 + gain * own**2
+            force, shift, noise = own / (1 - leverage[block, None]), *np.zeros((2, *own.shape))
+            if len(some := np.flatnonzero(hidden.any(axis=1))):
+                parts = (part[some] for part in (force, hidden, diagonal, own, gain))
+                shift[some], force[some] = self._fill(*parts)
+                # Bare means would agree too well with the cells that they were predicted from.
+                noise[hidden] = rng.normal(0, np.sqrt(np.median(self.energy) / diagonal[hidden]))
+                force[some] += self.whitening.precision(noise[some])
+            scale = self.scale[np.nonzero(hidden)[1]]
+            fills.append(rows[block][hidden] - shift[hidden] * scale)
+            draws.append(fills[-1] + noise[hidden] * scale)
+            deviation[block], score[block] = force / diagonal * self.scale, force / np.sqrt(diagonal)
+        return Prediction(deviation, score, np.concatenate(fills), np.concatenate(draws))
 
     def _fill(
         self, force: Floats, unknown: Bools, diagonal: Floats, own: Floats, gain: Floats
@@ -104,12 +107,10 @@ class Covariance:
 
 @dataclass(frozen=True)
 class Prediction:
-    """Each is shaped like the rows."""
-
-    filled: Floats  # the rows, with each unknown cell at its conditional mean
-    drawn: Floats  # the same, with that cell's noise added
-    deviation: Floats  # of a known cell from its prediction
+    deviation: Floats  # like the rows: of each known cell from its prediction
     score: Floats  # the same as a z-score
+    fills: Floats  # like rows[unknown]: the conditional means
+    draws: Floats  # the same, with each cell's noise added
 
 
 def components(rows: Floats) -> tuple[Floats, Floats]:

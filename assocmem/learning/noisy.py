@@ -12,7 +12,7 @@ from ..memory.soft import SoftMemory
 from ..verdict.calibration import UNCHECKED
 from .calibration import Model, calibrate
 from .cleaning import Cleaned, clean, screen
-from .columns import Columns, clocks
+from .columns import Columns, clocks, constants_hold
 from .covariance import Covariance
 from .spectrum import noise_beyond, signal_rank
 
@@ -40,16 +40,18 @@ class NoisyFit:
         n = rows.shape[1]
         most, usable = max(_CELLS // n, _EXAMPLES_AN_ENTRY * n), np.flatnonzero(distinct)
         chosen = np.sort(rng.choice(usable, most, replace=False)) if len(usable) > most else usable
-        given = rows[chosen]
+        given = rows if len(chosen) == len(rows) else rows[chosen]
         columns, unchecked = Columns.of(given), clocks(given)
         away = np.abs(given - columns.median)
         modelled = np.any((away > 0) & ~columns.is_gross(away), axis=0) & ~unchecked
+        if not (columns.share_a_unit or constants_hold(away)):
+            unchecked = ~modelled
         del away
         if modelled.sum() < 2 or len(given) < 3:
             return None
         side = min(given.shape)
         require_room("learning", 48 * side**2 + 160 * given.size, "pass fewer examples")
-        cleaned = clean(np.compress(modelled, given, axis=1), columns[modelled], rng)
+        cleaned = clean(given if modelled.all() else given.compress(modelled, axis=1), columns[modelled], rng)
         known, suspects = ~np.isnan(given), np.zeros(rows.shape, bool)
         suspects[np.ix_(chosen, modelled)] = cleaned.unknown & known[:, modelled]
         others = np.setdiff1d(np.arange(len(rows)), chosen)
@@ -57,10 +59,14 @@ class NoisyFit:
             block = np.ix_(others[start : start + most], modelled)
             suspects[block] = screen(rows[block], cleaned, columns[modelled], rng)
         constant = ~modelled & ~unchecked
-        suspects[:, constant] = columns[constant].is_gross(rows[:, constant] - columns.median[constant])
+        suspects[:, constant] = columns[constant].is_gross(
+            rows[:, constant] - columns.median[constant]
+        )
         known &= ~suspects[chosen]
-        examples = np.where(known, given, columns.median)
-        examples[:, modelled] = cleaned.rows
+        examples = cleaned.rows
+        if not modelled.all():
+            examples = np.where(known, given, columns.median)
+            examples[:, modelled] = cleaned.rows
         return cls(columns, modelled, unchecked, examples, known, cleaned, suspects)
 
     @property
@@ -83,7 +89,7 @@ class NoisyFit:
     def filled(self) -> Floats:
         """The examples, with no noise added in the cells that were set aside."""
         rows = self.examples.copy()
-        rows[:, self.modelled] = self.cleaned.prediction.filled
+        rows[~self.known & self.modelled] = self.cleaned.prediction.fills
         return rows
 
     def memory(self, rank: int | None, rng: np.random.Generator) -> SoftMemory:
@@ -127,15 +133,18 @@ class NoisyFit:
         scale = spread.copy()
         if self.columns.share_a_unit:
             spread[:], scale[:] = self.cleaned.spread[0], np.min(own / covariance.whitening.norms)
-        wide = UNCHECKED * self.examples[:, self.unchecked].std(axis=0)
+        width = np.ptp(self.examples[:, self.unchecked], axis=0) / 2
+        wide = UNCHECKED * np.where(width > 0, width, np.median(self.cleaned.spread))
         spread[self.unchecked] = scale[self.unchecked] = wide
         spread[modelled], scale[modelled] = self.cleaned.spread, own
-        factor, all_scores = (
-            np.zeros((count, len(scale))) for count in (covariance.whitening.rank, len(scores))
-        )
-        factor[:, modelled], all_scores[:, modelled] = (
-            covariance.whitening.factor,
-            known * scores / gain,
-        )
+        whitening, scores = covariance.whitening, known * scores / gain
+        if not modelled.all():
+            whitening, scores = Whitening(_padded(whitening.factor, modelled)), _padded(scores, modelled)
         energy = covariance.energy * modelled.sum() / np.sum(~self.unchecked) / gain**2
-        return Model(offset, scale, spread / scale, Whitening(factor), all_scores, energy)
+        return Model(offset, scale, spread / scale, whitening, scores, energy)
+
+
+def _padded(rows: Floats, modelled: Bools) -> Floats:
+    padded = np.zeros((len(rows), len(modelled)))
+    padded[:, modelled] = rows
+    return padded

@@ -39,7 +39,9 @@ class Trial:
     def is_wrong(self) -> Bools:
         """Whether the answer is off by far more than it claims, and by much of the damage."""
         std = np.sqrt(self.own + self.added) * self.found["noise"][:, None]
-        left, damage = (np.nansum((x / self.spread) ** 2, axis=1) for x in (self.missed, self.damage))
+        left, damage = (
+            np.nansum((x / self.spread) ** 2, axis=1) for x in (self.missed, self.damage)
+        )
         return np.asarray(np.any(np.abs(self.missed) > 10 * std, axis=1) & (left > damage / 4))
 
 

@@ -8,8 +8,7 @@ from ..inputs import Bools, Floats, Ints
 from ..verdict.calibration import ERROR_BAND, Entries
 
 _FAR = 6.0  # spreads
-# An error raises its neighbours' z-scores too. So those well below the top one wait.
-_OF_THE_TOP = 0.35
+_OF_THE_TOP, _AT_ONCE = 0.35, 0.12  # shares of the highest bid, and of the nodes
 
 
 def far_off(entries: Entries, values: Floats, inbox: Floats) -> Bools:
@@ -33,12 +32,20 @@ def review(
     density = _error_density(cue, score / entries.contrast[node], was, len(values))
     threshold = entries.threshold(density / values.shape[1], node) * entries.leniency(values)[at]
     threshold *= _caution(entries, scores, ~awake & ~unknown)[cue]
-    wakes, top = ~was & (score > threshold), np.zeros(len(values))
-    np.maximum.at(top, cue[wakes], score[wakes])
-    now, ridge = np.zeros(awake.shape, bool), np.zeros(awake.shape)
-    now[at] = np.where(was, score >= threshold / 2, wakes & (score >= _OF_THE_TOP * top[cue]))
+    now, ridge, bids = np.zeros(awake.shape, bool), np.zeros(awake.shape), np.zeros(awake.shape)
+    bids[at] = score * (~was & (score > threshold))
+    now[at] = np.where(was, score >= threshold / 2, bids[at] > _bar(bids)[cue])
     ridge[at] = now[at] * (threshold / (2 * score)) ** 2
     return now, ridge
+
+
+def _bar(bids: Floats) -> Floats:
+    """An error raises other entries' z-scores too, so only each cue's highest bids wake at once."""
+    n = bids.shape[1]
+    bar, most = _OF_THE_TOP * bids.max(axis=1), max(2, round(_AT_ONCE * n))
+    crowded = np.count_nonzero(bids > bar[:, None], axis=1) > most
+    bar[crowded] = np.nextafter(np.partition(bids[crowded], -most, axis=1)[:, -most], 0)
+    return np.asarray(bar)
 
 
 def _caution(entries: Entries, scores: Floats, asleep: Bools) -> Floats:

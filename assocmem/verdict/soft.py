@@ -17,10 +17,11 @@ from .reasons import entries_in_words
 # A rival counts unless it is at least this many times less likely.
 _ODDS = 100.0
 # Swapping a correction matters from this many thresholds in size: if it is larger than the
-# uncertainty of all replaced entries together, and if it is not.
+# uncertainty of the other replaced entries together, and if it is not.
 _MATERIAL = 1.5, 4.0
 # A cue's own noise level is drawn toward the examples' as if by this many entries.
 _PRIOR_ENTRIES = 5
+_MOST_CHANGED = 0.4
 _POWER_STEPS = 12
 
 _FINDINGS = np.dtype(
@@ -65,7 +66,9 @@ class SoftJudge:
         counted = ~unknown & ~(changed & entries.is_rare(values))
         misfits = entries.misfits(scores, values, counted)
         found["of_changes"] = np.vecdot(misfits, changed)
-        found["misfit"] = misfits.sum(axis=1) - (1 - self.levels.change_weight) * found["of_changes"]
+        found["misfit"] = (
+            misfits.sum(axis=1) - (1 - self.levels.change_weight) * found["of_changes"]
+        )
         for cue in np.flatnonzero(replaced.any(axis=1)):
             nodes = np.flatnonzero(replaced[cue])
             variances, times = self.whitening.given_the_rest(nodes)
@@ -79,11 +82,19 @@ class SoftJudge:
     def _find_rival(self, own: _Corrections, error: Floats, inbox: Floats, found: Any) -> None:
         """The best answer that keeps one changed entry as given, and changes another instead."""
         norms, nodes, noise = self.entries.norms, own.nodes, max(found["noise"], 1)
-        scores = error[nodes] / own.std
-        sizes = abs(scores) / (noise * self.entries.lone_threshold[nodes])
-        spread = self.entries.spread[nodes]
-        dominates = (error[nodes] / spread) ** 2 > np.sum((noise * own.std / spread) ** 2)
+        scores, spread = error[nodes] / own.std, self.entries.spread[nodes]
+        sizes = abs(error[nodes]) * norms[nodes] / (noise * self.entries.lone_threshold[nodes])
+        others_doubt = np.sum((noise * own.std / spread) ** 2) - (noise * own.std / spread) ** 2
+        dominates = (error[nodes] / spread) ** 2 > others_doubt
         large = own.changed & (sizes > np.where(dominates, *_MATERIAL))
+        needless = np.flatnonzero(large & (scores**2 / (2 * noise**2) < np.log(_ODDS)))
+        if len(needless) and found["changed"] > 1:  # another changed entry could take it all
+            at = needless[sizes[needless].argmax()]
+            is_at = np.arange(len(nodes)) == at
+            partner = np.argmax(abs(own.times(1.0 * is_at)) / own.std * (own.changed & ~is_at))
+            found["margin"] = scores[at] ** 2 / (2 * noise**2)
+            found["entry"], found["rival"] = nodes[at], nodes[partner]
+            return
         # Two entries can stand in for each other only if one of them has a short column.
         others = np.full(len(norms), True) if np.any(own.std[large] ** 2 > 1.3) else norms**2 < 0.8
         others[nodes] = False
@@ -114,7 +125,7 @@ class SoftJudge:
         levels, reasons = self.levels, {}
         tests = (
             (found["known"] == 0, _EMPTY),
-            (2 * found["changed"] >= found["known"], _TOO_MANY),
+            (found["changed"] > _MOST_CHANGED * found["known"], _TOO_MANY),
             (~(found["misfit"] <= levels.most_misfit), _FOREIGN),
             (~(found["left"] <= levels.most_energy), _NOISY),
             (found["margin"] < np.log(_ODDS), _RIVAL),
