@@ -9,7 +9,7 @@ import numpy as np
 from ..graph.whitening import Whitening
 from ..inputs import Bools, Floats, require_room
 from ..memory.soft import SoftMemory
-from ..verdict.calibration import UNCHECKED
+from ..verdict.calibration import UNCHECKED, restored
 from .calibration import Model, calibrate
 from .cleaning import Cleaned, clean, screen
 from .columns import Columns, clocks, constants_hold
@@ -137,7 +137,8 @@ class NoisyFit:
         wide = UNCHECKED * np.where(width > 0, width, np.median(self.cleaned.spread))
         spread[self.unchecked] = scale[self.unchecked] = wide
         spread[modelled], scale[modelled] = self.cleaned.spread, own
-        whitening, scores = covariance.whitening, known * scores / gain
+        scores = restored(scores, covariance.energy * known.sum(axis=1), known) / gain
+        whitening = covariance.whitening
         if not modelled.all():
             whitening, scores = Whitening(_padded(whitening.factor, modelled)), _padded(scores, modelled)
         energy = covariance.energy * modelled.sum() / np.sum(~self.unchecked) / gain**2

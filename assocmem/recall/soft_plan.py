@@ -102,7 +102,8 @@ class Search:
             yield from self._find_errors(cues[suspected])
 
     def _surprise(self, inbox: Floats) -> Floats:
-        return self.entries.surprise(inbox / self.entries.norms * ~self.unknown, self.values)
+        scores = self.entries.scores(self.values, inbox, ~self.unknown)
+        return self.entries.surprise(scores, self.values)
 
     def stimulus(self) -> Stimulus:
         noise = np.full(len(self.cues), _NAMED_NOISE)

@@ -8,7 +8,8 @@ from ..inputs import Bools, Floats, Ints
 from ..verdict.calibration import ERROR_BAND, Entries
 
 _FAR = 6.0  # spreads
-_OF_THE_TOP, _AT_ONCE = 0.35, 0.12  # shares of the highest bid, and of the nodes
+# An error raises its neighbours' z-scores too. So those well below the top one wait.
+_OF_THE_TOP = 0.35
 
 
 def far_off(entries: Entries, values: Floats, inbox: Floats) -> Bools:
@@ -26,26 +27,19 @@ def review(
     the threshold given all other corrections, however alike their columns are. That is the
     adaptive ridge (Frommlet and Nuel 2016), and it needs nothing but the node's own estimate.
     """
-    scores = np.abs(np.where(awake, error * entries.norms, inbox / entries.norms))
-    cue, node = at = np.nonzero(awake | ((scores > 1.4 * entries.width) & ~unknown))
+    asleep = ~awake & ~unknown
+    scores = np.abs(np.where(awake, error * entries.norms, entries.scores(values - error, inbox, asleep)))
+    cue, node = at = np.nonzero(awake | (scores > 1.4 * entries.width))
     score, was = scores[at].clip(1e-12), awake[at]
     density = _error_density(cue, score / entries.contrast[node], was, len(values))
     threshold = entries.threshold(density / values.shape[1], node) * entries.leniency(values)[at]
-    threshold *= _caution(entries, scores, ~awake & ~unknown)[cue]
-    now, ridge, bids = np.zeros(awake.shape, bool), np.zeros(awake.shape), np.zeros(awake.shape)
-    bids[at] = score * (~was & (score > threshold))
-    now[at] = np.where(was, score >= threshold / 2, bids[at] > _bar(bids)[cue])
+    threshold *= _caution(entries, scores, asleep)[cue]
+    wakes, top = ~was & (score > threshold), np.zeros(len(values))
+    np.maximum.at(top, cue[wakes], score[wakes])
+    now, ridge = np.zeros(awake.shape, bool), np.zeros(awake.shape)
+    now[at] = np.where(was, score >= threshold / 2, wakes & (score >= _OF_THE_TOP * top[cue]))
     ridge[at] = now[at] * (threshold / (2 * score)) ** 2
     return now, ridge
-
-
-def _bar(bids: Floats) -> Floats:
-    """An error raises other entries' z-scores too, so only each cue's highest bids wake at once."""
-    n = bids.shape[1]
-    bar, most = _OF_THE_TOP * bids.max(axis=1), max(2, round(_AT_ONCE * n))
-    crowded = np.count_nonzero(bids > bar[:, None], axis=1) > most
-    bar[crowded] = np.nextafter(np.partition(bids[crowded], -most, axis=1)[:, -most], 0)
-    return np.asarray(bar)
 
 
 def _caution(entries: Entries, scores: Floats, asleep: Bools) -> Floats:

@@ -19,6 +19,7 @@ from ..inputs import Bools, Floats
 ERROR_BAND = 8.0
 # An entry outside the examples' range needs only this share of the usual evidence.
 _OUTSIDE = 0.7
+_SHORTFALL = 2.0
 # An entry that is never checked has this many times its spread as its scale.
 UNCHECKED = 1e6
 
@@ -59,6 +60,10 @@ class Entries:
         """For one error in the whole cue."""
         return self.threshold(1 / (len(self.norms) * ERROR_BAND))
 
+    def scores(self, held: Floats, inbox: Floats, kept: Bools) -> Floats:
+        """From the inboxes that message nodes get when they send `held`."""
+        return restored(inbox / self.norms, np.vecdot(held, inbox), kept)
+
     def is_rare(self, values: Floats) -> Bools:
         return (values < self.common[0]) | (values > self.common[1])
 
@@ -95,6 +100,16 @@ class Levels:
     most_coupling: float = np.inf
     noise_factor: float = 1.0  # on an entry's variance given all the others
     gap_factor: float = 1.0  # on the variance that other unknown entries add to that
+
+
+def restored(scores: Floats, energy: Floats, kept: Bools) -> Floats:
+    """Z-scores of the entries that are `kept`, for cues whose residual has this sum of squares.
+
+    An exact constraint, such as a fixed sum, makes every column long. While it holds, it hides what
+    the softer ones say: the scores then fall far short of the energy, and are scaled up to it.
+    """
+    shortfall = energy.clip(0) / np.vecdot(scores**2, kept).clip(1e-300)
+    return np.asarray(kept * scores * np.sqrt(shortfall / _SHORTFALL).clip(1)[:, None])
 
 
 def p_values(surprises: Floats, held_out: Floats) -> Floats:

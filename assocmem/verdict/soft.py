@@ -62,7 +62,7 @@ class SoftJudge:
         found["left"] = energy / kept.clip(1)
         found["noise"] = np.sqrt((energy + _PRIOR_ENTRIES) / (kept + _PRIOR_ENTRIES))
         # A changed entry counts against the cue, unless few examples have such a value there.
-        scores = np.where(changed, error * entries.norms, inbox / entries.norms)
+        scores = entries.scores(values - error, inbox, ~replaced) + changed * error * entries.norms
         counted = ~unknown & ~(changed & entries.is_rare(values))
         misfits = entries.misfits(scores, values, counted)
         found["of_changes"] = np.vecdot(misfits, changed)

@@ -1,4 +1,4 @@
-"""Real cues, against Huber regression on the principal components."""
+"""Real cues, against Huber regression on the principal components and a shrunk covariance."""
 
 import warnings
 
@@ -10,6 +10,8 @@ from sklearn.linear_model import HuberRegressor
 import assocmem as am
 
 from .._real_data import RANKS, load, split
+from .._rivals import shrunk_covariance
+from .._tables import Task
 from .timing import medians, report
 
 
@@ -38,6 +40,23 @@ def race(name: str) -> None:
     report(f"200 real cues, {name}", times, 5, note=note)
 
 
+def race_the_covariance(name: str, kind: str, target: float) -> None:
+    rng = np.random.default_rng(0)
+    task = Task.of(name, rng).repeated(200)
+    cues, mean, errors = task.cues(kind, rng), task.examples.mean(axis=0), {}
+    memory, repair = am.learn(task.examples), shrunk_covariance((task.examples - mean) / task.unit)
+    contestants = {
+        "assocmem": lambda: memory.recall(cues).message,
+        "shrunk covariance": lambda: mean + task.unit * repair((cues - mean) / task.unit),
+    }
+    times = medians(contestants, lambda who, found: errors.update({who: task.error(found)}), 1)
+    note = f"; median error {errors['shrunk covariance']:.3f} against our {errors['assocmem']:.3f}"
+    report(f"200 cues, {name}, n = {len(mean)}, {kind}", times, target, note=note)
+
+
 def run() -> None:
     for name in RANKS:
         race(name)
+    for name, target in {"breast cancer": 0, "faces": 5, "MNIST": 5, "fermentation": 5}.items():
+        for kind in ("spikes", "moderate", "gap"):
+            race_the_covariance(name, kind, target * (kind != "gap"))
