@@ -81,7 +81,10 @@ def test_bad_cues_are_refused_in_words(dense, cues, complaint):
 @pytest.mark.parametrize(
     ("call", "complaint"),
     [
-        (lambda: am.learn([[1, np.nan], [2, np.inf]]), "a value in each column, got none at entry 1"),
+        (
+            lambda: am.learn([[1, np.nan], [2, np.inf]]),
+            "a value in each column, got none at entry 1",
+        ),
         (lambda: am.learn(EXAMPLES, rank=40), "rank must be from 1 to 39, got 40"),
         (lambda: am.learn(np.ones((2, 10**6))), "would take .* TB"),
         (lambda: am.IST(step=-1), "step must be a finite number above 0, got -1"),

@@ -46,7 +46,7 @@ class Whitening:
     @cached_property
     def norms(self) -> Floats:
         """Of B's columns. 1 / norm is an entry's standard deviation, given all the others."""
-        return np.sqrt(np.maximum(1 - np.vecdot(self._root, self._root), 1e-15))
+        return np.asarray(np.sqrt(np.maximum(1 - np.vecdot(self._root, self._root), 1e-15)))
 
     def precision(self, rows: Floats) -> Floats:
         """B'B x for each row x."""

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -22,6 +23,7 @@ _FOLDS, _KEPT_SURPRISES = 5, 2000
 # moderate errors would otherwise pass.
 _SEARCHED = 0.08, 0.02
 _COVERED = 0.95
+_MARGIN = 0.3  # spreads by which a new value may pass the range of the examples
 # Two entries that move as one have a coupling of 2. The search for rivals deals with those.
 _A_PAIR = 2.1
 
@@ -37,68 +39,82 @@ class Model:
     scores: Floats
     energy: Floats
 
+    def scaled(self, values: Floats) -> Floats:
+        return (values - self.offset) / self.scale
+
     def constraints(self, entries: Entries, levels: Levels, surprises: Floats) -> SoftConstraints:
         judge = SoftJudge(self.whitening, entries, levels)
         return SoftConstraints(self.whitening.graph(), judge, self.offset, self.scale, surprises)
 
 
+@dataclass(frozen=True)
+class Examples:
+    values: Floats  # with no gap
+    known: Bools  # the cells that were neither missing nor set aside
+    unchecked: Bools
+    share_a_unit: bool
+
+    def entries(self, model: Model, scores: Floats, some: Bools | slice = slice(None)) -> Entries:
+        """As `some` of the examples show them."""
+        seen = np.where(self.known[some], self.values[some], np.nan)
+        ends, hard = limits(seen, self.share_a_unit)
+        margin = np.outer([-_MARGIN, _MARGIN], model.spread * model.scale)
+        usual = np.where(np.isfinite(hard), hard, ends + margin)
+        common, usual = (model.scaled(ends) for ends in (self._common, usual))
+        tails = _tails(scores[some], self.known[some])
+        norms = model.whitening.norms
+        return Entries(norms, model.spread, *tails, common, usual, hard, self.unchecked)
+
+    @cached_property
+    def _common(self) -> Floats:
+        return np.array(quantiles(np.where(self.known, self.values, np.nan), 0.005, 0.995))
+
+    def judged(self, model: Model) -> tuple[Floats, Floats]:
+        """Each one's surprise and misfit. It must not widen the tails by which it is judged."""
+        count, n = self.values.shape
+        surprises, misfits = np.zeros((2, count))
+        for fold in range(min(_FOLDS, count)):
+            own, scores = np.arange(count) % _FOLDS == fold, model.scores
+            if count < n:  # then the noise levels set the z-scores, and it shaped those too
+                squares = scores**2 + 0.1
+                scores = scores * np.sqrt(squares.mean(axis=0) / squares[~own].mean(axis=0))
+            entries, values = self.entries(model, scores, ~own), model.scaled(self.values[own])
+            surprises[own] = entries.surprise(scores[own], values)
+            misfits[own] = entries.misfits(scores[own], values, self.known[own]).sum(axis=1)
+        return surprises, misfits
+
+
 def calibrate(
-    model: Model,
-    without: Callable[[Bools], Model],
-    examples: Floats,
-    known: Bools,
-    unchecked: Bools,
-    share_a_unit: bool,
-    rng: np.random.Generator,
+    model: Model, without: Callable[[Bools], Model], examples: Examples, rng: np.random.Generator
 ) -> SoftConstraints:
     """`without` fits the model again, with some examples held out for trial recall."""
-    seen, count = np.where(known, examples, np.nan), len(examples)
-    central = np.array(quantiles(seen, 0.005, 0.995))
-
-    def entries_of(model: Model, scores: Floats, some: Bools | slice = slice(None)) -> Entries:
-        ends, hard = limits(seen[some], share_a_unit)
-        ends, hard, common = ((x - model.offset) / model.scale for x in (ends, hard, central))
-        usual = np.where(np.isfinite(hard), hard, ends + np.outer([-0.3, 0.3], model.spread))
-        tails = _tails(scores[some], known[some])
-        return Entries(model.whitening.norms, model.spread, *tails, common, usual, hard, unchecked)
-
-    # An example must not widen the very tails by which it is judged.
-    surprises, misfits = np.zeros((2, count))
-    for fold in range(min(_FOLDS, count)):
-        own, scores = np.arange(count) % _FOLDS == fold, model.scores
-        if count < len(unchecked):  # then the noise levels set the z-scores, and it shaped those too
-            squares = scores**2 + 0.1
-            scores = scores * np.sqrt(squares.mean(axis=0) / squares[~own].mean(axis=0))
-        entries, values = entries_of(model, scores, ~own), (examples[own] - model.offset) / model.scale
-        surprises[own] = entries.surprise(scores[own], values)
-        misfits[own] = entries.misfits(scores[own], values, known[own]).sum(axis=1)
+    (count, n), (surprises, misfits) = examples.values.shape, examples.judged(model)
     kept = np.quantile(surprises, np.linspace(0, 1, min(count, _KEPT_SURPRISES)))
     gates = np.quantile(surprises, 1 - np.array(_SEARCHED))
-    typical = float(np.median(model.energy))
-    # Few examples show too little of the tail, which for Gaussian noise is known.
-    most_energy = max(
-        1.2 * np.quantile(model.energy, 0.995) / typical, 1 + 6 / len(unchecked) ** 0.5
-    )
-    levels = Levels(float(gates[0]), typical, float(most_energy))
 
     held_out = rng.permutation(count) < np.clip(count // 5, 1, 200)
     rest = without(held_out) if count >= 5 else model
-    trial_levels = replace(levels, energy=float(np.median(rest.energy)))
-    constraints = rest.constraints(entries_of(rest, model.scores), trial_levels, kept)
-    trials = Trials(constraints, examples[held_out], known[held_out], rng)
-    moderate, replaced, shuffled = trials.moderate(), trials.replaced(), trials.shuffled(examples)
+    lenient = Levels(float(gates[0]), float(np.median(rest.energy)))
+    on_trial = rest.constraints(examples.entries(rest, model.scores), lenient, kept)
+    trials = Trials(on_trial, examples.values[held_out], examples.known[held_out], rng)
+    moderate, replaced = trials.moderate(), trials.replaced()
+    shuffled = trials.shuffled(examples.values)
     noise_factor, gap_factor = _std_factors(trials.scattered_gaps(), trials.long_gaps())
     change_weight, most_misfit = _misfit_rule(misfits, [moderate, replaced], shuffled)
-    levels = replace(
-        levels,
+
+    typical, worst = np.quantile(model.energy, [0.5, 0.995]).tolist()
+    levels = Levels(
         gate=float(np.clip(np.quantile(moderate.surprise, 0.2), *gates)),
+        energy=typical,
+        # Few examples show too little of the tail, which for Gaussian noise is known.
+        most_energy=max(1.2 * worst / typical, 1 + 6 / n**0.5),
         most_misfit=most_misfit,
         change_weight=change_weight,
         most_coupling=_most_coupling([trials.spikes(), moderate, replaced], trials.bursts()),
         noise_factor=noise_factor,
         gap_factor=gap_factor,
     )
-    return model.constraints(entries_of(model, model.scores), levels, kept)
+    return model.constraints(examples.entries(model, model.scores), levels, kept)
 
 
 def _tails(scores: Floats, known: Bools) -> tuple[Floats, Floats]:
@@ -132,9 +148,8 @@ def _misfit_rule(clean: Floats, damaged: list[Trial], shuffled: Trial) -> tuple[
             for trial in (*damaged, shuffled)
         )
         limit = max(usual, (usual + float(np.quantile(foreign, 0.05))) / 2)
-        rules.append(
-            (np.mean(np.concatenate(ours) <= limit) - 3 * np.mean(foreign <= limit), weight, limit)
-        )
+        merit = np.mean(np.concatenate(ours) <= limit) - 3 * np.mean(foreign <= limit)
+        rules.append((merit, weight, limit))
     return max(rules)[1:]
 
 

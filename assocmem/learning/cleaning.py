@@ -6,7 +6,6 @@ fills, the suspects, each entry's noise level and each row's weight.
 
 from __future__ import annotations
 
-import itertools
 from dataclasses import dataclass
 
 import numpy as np
@@ -35,18 +34,22 @@ class Cleaned:
 def clean(given: Floats, columns: Columns, rng: np.random.Generator) -> Cleaned:
     gaps, far, unknown, rows = _first_guess(given, columns)
     weights, noise, last = np.ones(len(rows)), np.ones(rows.shape[1]), np.inf
-    for done in itertools.count(1):
+    done = 0
+    while True:
+        done += 1
         spread = _spread(rows, columns)
         covariance = Covariance.of(rows, weights, spread * noise, None)
         prediction = covariance.predict(rows, unknown, True, rng)
         found = gaps | _suspects(given, unknown, prediction, columns, far)
         known = ~(unknown | found)
-        noise = np.sqrt(weights @ (known * (prediction.deviation / spread) ** 2) / known.sum(axis=0).clip(1))
+        noise = np.sqrt(
+            weights @ (known * (prediction.deviation / spread) ** 2) / known.sum(axis=0).clip(1)
+        )
         level = float(np.log(noise + 1e-9).mean())
         is_sorted = np.sum(found != unknown) <= 0.02 * np.sum(unknown & ~gaps)
         is_steady = (is_sorted or done >= _SORTING_PASSES) and last - level < 0.05
         if (done >= _LEAST_PASSES and is_steady) or done == _MOST_PASSES:
-            break
+            return Cleaned(rows, unknown, weights, spread, covariance, prediction)
         least = _LEAST_PIXEL_NOISE if columns.share_a_unit else _LEAST_NOISE
         noise = np.hypot(noise, least * rms(noise) + 1e-12)
         weights = _weights(np.vecdot(np.abs(prediction.deviation), known / (spread * noise)), known)
@@ -57,7 +60,6 @@ def clean(given: Floats, columns: Columns, rng: np.random.Generator) -> Cleaned:
         rows, unknown, last = given.copy(), found, level
         rows[unknown] = prediction.draws
         del covariance, prediction
-    return Cleaned(rows, unknown, weights, spread, covariance, prediction)
 
 
 def screen(given: Floats, cleaned: Cleaned, columns: Columns, rng: np.random.Generator) -> Bools:
@@ -95,7 +97,7 @@ def _suspects(
     # An error makes its neighbours deviate too. A rare but real state is explained by its row.
     worst = gross & (scores >= 0.7 * scores.max(axis=1, keepdims=True))
     unexplained = far & (deviation > np.abs(given - columns.median) / 2)
-    return (gross & unknown) | worst | unexplained
+    return np.asarray((gross & unknown) | worst | unexplained)
 
 
 def _outlying(deviation: Floats, columns: Columns) -> Bools:
@@ -110,7 +112,7 @@ def _outlying(deviation: Floats, columns: Columns) -> Bools:
     low, high = np.concatenate(quantiles(pool[:: 1 + len(pool) // 200_003], 0.75, 0.96))
     # For Gaussian noise this is 8 standard deviations, and for Student's t(3) it is 25 widths.
     end = max(high, 1.2) * np.clip(high / max(low, 1e-9), 1.7, 2.5) ** 2.5
-    return (relative > end) | columns.is_gross(deviation)
+    return np.asarray((relative > end) | columns.is_gross(deviation))
 
 
 def _weights(sizes: Floats, known: Bools) -> Floats:

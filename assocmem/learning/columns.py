@@ -32,7 +32,7 @@ class Columns:
             return cls(median, np.full(len(low), rms(spread)), np.zeros(len(low)), True)
         away = np.abs(rows - median)
         rare = np.sum(away > 0, axis=0) < 0.2 * np.sum(away >= 0, axis=0)
-        jump = np.zeros(len(low))
+        rare, jump = rare | (low == high), np.zeros(len(low))
         jump[rare] = np.nan_to_num(quantiles(np.where(away > 0, away, np.nan)[:, rare], 0.5)[0]) / 2
         return cls(median, np.maximum(spread, jump), jump, False)
 
@@ -63,7 +63,7 @@ def clocks(rows: Floats) -> Bools:
     count, n = rows.shape
     rises, falls = (np.sum(sign(rows[1:], rows[:-1]), axis=0) for sign in (np.greater, np.less))
     found: Bools = (np.minimum(rises, falls) == 0) & (rises + falls >= max(9, count // 2))
-    return found & (found.sum() <= min(max(3, n // 10), n - 2))
+    return found if found.sum() <= min(max(3, n // 10), n - 2) else np.zeros(n, bool)
 
 
 def constants_hold(away: Floats) -> bool:

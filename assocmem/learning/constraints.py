@@ -124,8 +124,7 @@ def _fit(
         return exact, None
     if rank is not None:
         raise InputError(
-            "a rank needs 3 or more distinct examples that vary in more entries than that rank; "
-            "lower it, or add examples"
+            "a rank needs 3 or more distinct examples that vary in 2 or more entries; add examples"
         )
     if count < n and not has_gaps:
         return fit_span(whole_rows(), rng), None

@@ -7,6 +7,7 @@ so one decomposition serves for all examples and for every ridge.
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -64,7 +65,9 @@ class Covariance:
         deviation, score, fills, draws = np.empty(rows.shape), np.empty(rows.shape), [], []
         leverage = self.leverage if are_examples else np.zeros(len(rows))
         # Held out, a row has the precision matrix B'B + gain * own own', where own is B'B x.
-        gains = self.pull / (1 - leverage) if are_examples and not self.is_truncated else 0 * leverage
+        gains = (
+            self.pull / (1 - leverage) if are_examples and not self.is_truncated else 0 * leverage
+        )
         step = 1 + _BLOCK // rows.shape[1]
         for block in (slice(at, at + step) for at in range(0, len(rows), step)):
             own = self.whitening.precision((rows[block] - self.mean) / self.scale)
@@ -72,7 +75,7 @@ class Covariance:
             diagonal = self.whitening.norms**2 + gain * own**2
             force, shift, noise = own / (1 - leverage[block, None]), *np.zeros((2, *own.shape))
             if len(some := np.flatnonzero(hidden.any(axis=1))):
-                parts = (part[some] for part in (force, hidden, diagonal, own, gain))
+                parts: Any = (part[some] for part in (force, hidden, diagonal, own, gain))
                 shift[some], force[some] = self._fill(*parts)
                 # Bare means would agree too well with the cells that they were predicted from.
                 noise[hidden] = rng.normal(0, np.sqrt(np.median(self.energy) / diagonal[hidden]))
@@ -80,7 +83,10 @@ class Covariance:
             scale = self.scale[np.nonzero(hidden)[1]]
             fills.append(rows[block][hidden] - shift[hidden] * scale)
             draws.append(fills[-1] + noise[hidden] * scale)
-            deviation[block], score[block] = force / diagonal * self.scale, force / np.sqrt(diagonal)
+            deviation[block], score[block] = (
+                force / diagonal * self.scale,
+                force / np.sqrt(diagonal),
+            )
         return Prediction(deviation, score, np.concatenate(fills), np.concatenate(draws))
 
     def _fill(

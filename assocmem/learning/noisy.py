@@ -10,7 +10,7 @@ from ..graph.whitening import Whitening
 from ..inputs import Bools, Floats, require_room
 from ..memory.soft import SoftMemory
 from ..verdict.calibration import UNCHECKED, restored
-from .calibration import Model, calibrate
+from .calibration import Examples, Model, calibrate
 from .cleaning import Cleaned, clean, screen
 from .columns import Columns, clocks, constants_hold
 from .covariance import Covariance
@@ -51,7 +51,9 @@ class NoisyFit:
             return None
         side = min(given.shape)
         require_room("learning", 48 * side**2 + 160 * given.size, "pass fewer examples")
-        cleaned = clean(given if modelled.all() else given.compress(modelled, axis=1), columns[modelled], rng)
+        cleaned = clean(
+            given if modelled.all() else given.compress(modelled, axis=1), columns[modelled], rng
+        )
         known, suspects = ~np.isnan(given), np.zeros(rows.shape, bool)
         suspects[np.ix_(chosen, modelled)] = cleaned.unknown & known[:, modelled]
         others = np.setdiff1d(np.arange(len(rows)), chosen)
@@ -103,10 +105,8 @@ class NoisyFit:
         def without(held_out: Bools) -> Model:
             return self._model(*self._refit(~held_out, rank, rng), ~held_out)
 
-        shared = self.columns.share_a_unit
-        constraints = calibrate(
-            model, without, self.examples, self.known, self.unchecked, shared, rng
-        )
+        examples = Examples(self.examples, self.known, self.unchecked, self.columns.share_a_unit)
+        constraints = calibrate(model, without, examples, rng)
         gain = covariance.scale[0] / model.scale[self.modelled][0]
         variances = covariance.spectrum * gain**2
         by_entry = float(np.median(covariance.whitening.norms**-2))
@@ -127,7 +127,18 @@ class NoisyFit:
         squares = np.vecdot(scores**2, known) / known.sum(axis=1).clip(1)
         # Exact constraints make all z-scores vanish, but not the energy.
         gain = float(np.sqrt(max(np.median(squares), np.median(covariance.energy))))
-        offset, own = self.columns.median.copy(), covariance.scale * gain
+        offset, spread, scale = self._by_entry(covariance, gain)
+        scores = restored(scores, covariance.energy * known.sum(axis=1), known) / gain
+        whitening = covariance.whitening
+        if not modelled.all():
+            whitening = Whitening(_padded(whitening.factor, modelled))
+            scores = _padded(scores, modelled)
+        energy = covariance.energy * modelled.sum() / np.sum(~self.unchecked) / gain**2
+        return Model(offset, scale, spread / scale, whitening, scores, energy)
+
+    def _by_entry(self, covariance: Covariance, gain: float) -> tuple[Floats, Floats, Floats]:
+        """The offset, spread and scale of all columns, modelled or not."""
+        modelled, offset, own = self.modelled, self.columns.median.copy(), covariance.scale * gain
         offset[modelled] = covariance.mean
         spread = np.where(offset != 0, _CONSTANT * np.abs(offset), _CONSTANT * own.min())
         scale = spread.copy()
@@ -137,12 +148,7 @@ class NoisyFit:
         wide = UNCHECKED * np.where(width > 0, width, np.median(self.cleaned.spread))
         spread[self.unchecked] = scale[self.unchecked] = wide
         spread[modelled], scale[modelled] = self.cleaned.spread, own
-        scores = restored(scores, covariance.energy * known.sum(axis=1), known) / gain
-        whitening = covariance.whitening
-        if not modelled.all():
-            whitening, scores = Whitening(_padded(whitening.factor, modelled)), _padded(scores, modelled)
-        energy = covariance.energy * modelled.sum() / np.sum(~self.unchecked) / gain**2
-        return Model(offset, scale, spread / scale, whitening, scores, energy)
+        return offset, spread, scale
 
 
 def _padded(rows: Floats, modelled: Bools) -> Floats:

@@ -74,10 +74,8 @@ class Trials:
         return self._recall(np.where(self._scattered(0.1), values, self.stored))
 
     def bursts(self) -> Trial:
-        shares, sizes = self.rng.uniform(
-            [[[0.02]], [[1.5]]], [[[0.12]], [[4]]], (2, len(self.stored), 1)
-        )
-        return self._add(self._in_a_run(shares) * sizes)
+        shares = self.rng.uniform(0.02, 0.12, (len(self.stored), 1))
+        return self._add(self._in_a_run(shares) * self.rng.uniform(1.5, 4, shares.shape))
 
     def scattered_gaps(self) -> Trial:
         return self._recall(np.where(self._scattered(0.2), np.nan, self.stored), fill_only=True)

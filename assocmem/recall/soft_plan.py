@@ -16,7 +16,7 @@ from ..engine import stopping
 from ..engine.stimulus import Stimulus
 from ..engine.stopping import Stopping
 from ..graph import Graph
-from ..inputs import Bools, Floats, Ints
+from ..inputs import Floats, Ints
 from ..protocols.base import Protocol
 from ..protocols.ridge import Ridge
 from ..trace import Source, corrected
@@ -88,7 +88,7 @@ class Search:
         self.values = np.where(self.unknown, 0.0, values.clip(-most, most))
         self.target = memory.graph.operator.forward(self.values)
         self.error, self.inbox, self.ridge = np.zeros((3, *cues.shape))
-        self.awake = np.zeros(cues.shape, bool)
+        self.awake, self.at_limit = np.zeros((2, *cues.shape), bool)
         self.stage, self.surprise = np.zeros(len(cues), np.int64), np.zeros(len(cues))
         self.spent, self.cut_short, self.diverged = np.zeros((3, len(cues)), bool)
 
@@ -107,7 +107,7 @@ class Search:
 
     def stimulus(self) -> Stimulus:
         noise = np.full(len(self.cues), _NAMED_NOISE)
-        return Stimulus(self.target, 1.0 * ~self.unknown, noise, self.values)
+        return Stimulus(self.target, (~self.unknown).astype(float), noise, self.values)
 
     def run_named(self, protocol: Protocol) -> Stages:
         """One run. The corrections that count are those above the noise."""
@@ -156,11 +156,12 @@ class Search:
     def respect_limits(self) -> Stages:
         """A node whose new value passes a limit of its entry stops at that limit."""
         new, replaced = self.values - self.error, self.awake | self.unknown
-        within = new.clip(*self.entries.limits)
+        within = new.clip(*(self.entries.limits - self.memory.offset) / self.memory.scale)
         passes = replaced & (within != new)
         if len(cues := self._able(np.flatnonzero(passes.any(axis=1)))):
             self.error[cues] = np.where(passes, self.values - within, self.error)[cues]
             yield from self._fit(cues, *_FINE, moves=False)
+            self.at_limit[cues] = passes[cues]
 
     def _able(self, cues: Ints) -> Ints:
         self.cut_short[cues] |= self.spent[cues]
@@ -191,4 +192,6 @@ class Search:
         return Repair(self.values, self.error, self.inbox, self.awake, self.unknown)
 
     def message(self) -> Floats:
-        return corrected(self.cues, self.error, self.memory.offset, self.memory.scale)
+        message = corrected(self.cues, self.error, self.memory.offset, self.memory.scale)
+        # Roundoff must not leave a value just past its limit.
+        return np.clip(message, *self.entries.limits, out=message, where=self.at_limit)

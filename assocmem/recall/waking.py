@@ -28,7 +28,9 @@ def review(
     adaptive ridge (Frommlet and Nuel 2016), and it needs nothing but the node's own estimate.
     """
     asleep = ~awake & ~unknown
-    scores = np.abs(np.where(awake, error * entries.norms, entries.scores(values - error, inbox, asleep)))
+    scores = np.abs(
+        np.where(awake, error * entries.norms, entries.scores(values - error, inbox, asleep))
+    )
     cue, node = at = np.nonzero(awake | (scores > 1.4 * entries.width))
     score, was = scores[at].clip(1e-12), awake[at]
     density = _error_density(cue, score / entries.contrast[node], was, len(values))

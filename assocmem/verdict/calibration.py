@@ -34,7 +34,7 @@ class Entries:
     freedom: Floats  # its degrees of freedom
     common: Floats  # (2, n): the range that holds 99% of the examples
     usual: Floats  # (2, n): the examples' range, with a margin
-    limits: Floats  # (2, n): what no value can pass, such as black; else infinite
+    limits: Floats  # (2, n): in the data's units, what no value can pass, such as 0; or infinite
     unchecked: Bools
 
     @cached_property
@@ -53,7 +53,7 @@ class Entries:
         """The z-score at which noise is as likely as errors of this density, for each spread."""
         freedom = self.freedom[at]
         squared = freedom * ((self._peak[at] / density) ** (2 / (freedom + 1)) - 1)
-        return self.width[at] * np.sqrt(np.maximum(squared, 4))
+        return np.asarray(self.width[at] * np.sqrt(np.maximum(squared, 4)))
 
     @cached_property
     def lone_threshold(self) -> Floats:
@@ -65,7 +65,7 @@ class Entries:
         return restored(inbox / self.norms, np.vecdot(held, inbox), kept)
 
     def is_rare(self, values: Floats) -> Bools:
-        return (values < self.common[0]) | (values > self.common[1])
+        return np.asarray((values < self.common[0]) | (values > self.common[1]))
 
     def leniency(self, values: Floats) -> Floats:
         """The factor on each threshold."""

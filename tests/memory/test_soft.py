@@ -92,7 +92,10 @@ def test_twin_meters_cannot_tell_which_is_wrong():
     rng = np.random.default_rng(0)
     twins = rng.normal(rng.standard_normal((len(ROWS), 1)), 0.01, (len(ROWS), 2))
     rows = np.hstack([twins, ROWS])
-    memory, cues = am.learn(rows[:800], labels=["a", "b", *map(str, range(40))]), rows[800:900].copy()
+    memory, cues = (
+        am.learn(rows[:800], labels=["a", "b", *map(str, range(40))]),
+        rows[800:900].copy(),
+    )
     cues[:, 0] += 1
     result = memory.recall(cues)
     assert result.ok.mean() <= 0.05 and "'a'" in result.reason[0] and "'b'" in result.reason[0]
