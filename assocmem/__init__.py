@@ -40,7 +40,7 @@ if TYPE_CHECKING:
     from .viz import plot as plot
     from .viz.animation import animate as animate
 
-__version__ = "0.1.1"
+__version__ = "0.2.0"
 
 # Names load on first use, so that `assocmem --help` imports neither numba nor matplotlib.
 _SUBMODULES = {"datasets": "datasets", "plot": "viz.plot"}

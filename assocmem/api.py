@@ -25,6 +25,7 @@ from .io.files import parsing
 from .memory.constraints import Memory
 from .memory.dictionary import DictionaryMemory
 from .memory.soft import SoftMemory
+from .progress import progress_bar
 from .protocols.base import Protocol
 from .protocols.ist import IST
 from .recall.result import shaped
@@ -109,12 +110,13 @@ class Simulator:
     def run(self, rounds: int | None = None) -> Simulator:
         """Run that many more rounds or, with None, until the residual settles."""
         engine = self._engine
-        if rounds is None:
-            goal = -1.0 if self.memory.is_noisy else engine.stimulus.noise / 2
-            engine.watch_for(Stopping(_MOST_ROUNDS, goal, patience=engine.protocol.patience))
-            engine.run()
-        else:
-            engine.step(whole("rounds", rounds))
+        with progress_bar("simulating", rounds and whole("rounds", rounds)) as show:
+            if rounds is None:
+                goal = -1.0 if self.memory.is_noisy else engine.stimulus.noise / 2
+                engine.watch_for(Stopping(_MOST_ROUNDS, goal, patience=engine.protocol.patience))
+                engine.run()
+            else:
+                engine.step(whole("rounds", rounds), show)
         if engine.diverged().any():
             warnings.warn(f"the run diverged: {self._note()}", DivergenceWarning, stacklevel=2)
         return self

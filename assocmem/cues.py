@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from datetime import date, time
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,18 +13,46 @@ from .inputs import Floats, real_array, without_infinity
 
 
 def names_of(values: Any) -> list[Any] | None:
-    """The column names of a DataFrame or the index of a Series, unless they just count."""
+    """The column labels of a DataFrame, or the index of a Series."""
     index = getattr(values, "columns", getattr(values, "index", None))
-    if index is None or callable(index):
-        return None
-    names = list(index)
-    return None if names == list(range(len(names))) else names
+    return None if index is None or callable(index) else list(index)
+
+
+def labels_of(values: Any) -> list[Any] | None:
+    """The same, unless they just count the columns."""
+    names = names_of(values)
+    return None if names is None or _just_count(names) else names
+
+
+def _just_count(names: Sequence[Any]) -> bool:
+    return list(names) == list(range(len(names)))
+
+
+def without_times(values: Any) -> tuple[Any, dict[int, Floats]]:
+    """A DataFrame less its columns of dates and times, and those by their place, as numbers."""
+    if not hasattr(values, "iloc") or values.ndim != 2:
+        return values, {}
+    times = {}
+    for place, dtype in enumerate(values.dtypes):
+        if dtype.kind not in "MmO":
+            continue
+        column = values.iloc[:, place]
+        if dtype.kind in "Mm" or str(dtype).startswith("period"):
+            times[place] = np.where(column.isna(), np.nan, column.array.asi8)
+        elif len(some := column.dropna()) and isinstance(some.iloc[0], date | time):
+            times[place] = np.full(len(column), np.nan)
+    kept = [place for place in range(values.shape[1]) if place not in times]
+    return values.iloc[:, kept] if times else values, times
 
 
 def column_order(names: Sequence[Any] | None, labels: Sequence[Any] | None) -> list[int] | None:
     """Where each of the memory's entries is among the cue's columns; None for "in order"."""
-    if names is None or labels is None or len(names) != len(labels):
+    if names is None or (labels is not None and len(names) != len(labels)):
         return None
+    if labels is None or _just_count(names):  # positions are labels too, if both sides use them
+        labels = range(len(names)) if labels is None else labels
+        if set(names) != set(labels):
+            return None
     given, known = [_key(name) for name in names], [_key(label) for label in labels]
     if set(given) != set(known):
         given, known = ([str(key).casefold() for key in keys] for keys in (given, known))
@@ -57,20 +86,27 @@ class Given(NamedTuple):
 
     single: bool
     order: list[int] | None  # where each of the memory's entries was
+    times: dict[int, Floats]  # the columns that were set aside
 
-    def restored(self, rows: Floats) -> Floats:
-        """Rows in the memory's order, put back in the user's."""
-        return rows if self.order is None else rows[:, np.argsort(self.order)]
+    def restored(self, rows: Floats, is_message: bool = True) -> Floats:
+        """Rows in the memory's order, put back in the user's. Only a message has the times."""
+        rows = rows if self.order is None else rows[:, np.argsort(self.order)]
+        for place, column in self.times.items():
+            rows = np.insert(rows, place, column if is_message else 0.0, axis=1)
+        return rows
 
 
 def as_cues(
     cues: Any, size: int, labels: Sequence[Any] | None, keep_infinity: bool = False
 ) -> tuple[Floats, Given]:
     """(cues, size) rows in the memory's order."""
+    cues, times = without_times(cues)
     values = real_array("cues", cues, dims=(1, 2), missing=True)
     if values.shape[-1] != size:
         fix = "transpose them" if values.shape[0] == size else "check that this is the right memory"
         raise InputError(f"cues must be rows of {size} entries, got shape {values.shape}; {fix}")
     order = column_order(names_of(cues), labels)
     rows = (values if keep_infinity else without_infinity(values)).reshape(-1, size)
-    return rows if order is None else rows.take(order, axis=1), Given(values.ndim == 1, order)
+    return rows if order is None else rows.take(order, axis=1), Given(
+        values.ndim == 1, order, times
+    )

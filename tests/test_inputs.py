@@ -86,7 +86,7 @@ def test_bad_cues_are_refused_in_words(dense, cues, complaint):
             "a value in each column, got none at entry 1",
         ),
         (lambda: am.learn(EXAMPLES, rank=40), "rank must be from 1 to 39, got 40"),
-        (lambda: am.learn(np.ones((2, 10**6))), "would take .* TB"),
+        (lambda: am.learn(np.ones((2, 10**6))).graph.matrix(), "would take .* TB"),
         (lambda: am.IST(step=-1), "step must be a finite number above 0, got -1"),
         (lambda: am.Hardware(drop=2), "drop must be .* at most 1, got 2"),
         (lambda: am.simulate(np.eye(2), [1, 2], am.IST), "an instance such as IST()"),

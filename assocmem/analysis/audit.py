@@ -15,6 +15,7 @@ from ..errors import InputError
 from ..graph import Graph
 from ..hardware import Hardware
 from ..inputs import rms
+from ..progress import progress_bar
 from ..protocols.base import Protocol
 from ..summary import Summarised
 from .probe import NEARBY, Probe
@@ -73,6 +74,7 @@ class Audit(Summarised):
         }
 
 
+@progress_bar("auditing")
 def audit(protocol: Protocol, graph: Any) -> Audit:
     """Find out by experiment what `protocol` needs, beyond each node's edges, to run on `graph`."""
     if not isinstance(protocol, Protocol):

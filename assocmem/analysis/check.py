@@ -10,6 +10,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..inputs import number
+from ..progress import progress_bar
 from ..summary import Summarised
 from ..trace import Trace
 from .matrix_form import FORMS, Form
@@ -57,6 +58,7 @@ class Check(Summarised):
         return rows | ({"first difference": str(self.first)} if self.first else {})
 
 
+@progress_bar("checking")
 def check(trace: Trace, tolerance: float | None = None) -> Check:
     """Compare every recorded value with the matrix form, and name the first that differs.
 

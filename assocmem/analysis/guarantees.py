@@ -101,7 +101,7 @@ def _scope(rows: int, kept: int, condition: float) -> tuple[str, tuple[str, ...]
 
 
 def certify(
-    memory: Any, seconds: float = 10.0, *, seed: int = 0, progress: bool = False
+    memory: Any, seconds: float = 10.0, *, seed: int = 0, progress: bool = True
 ) -> Certificate:
     """Bound the number of adversarial errors that `memory`, or a B, corrects.
 

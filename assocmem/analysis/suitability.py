@@ -14,6 +14,7 @@ from ..inputs import Floats, Ints, rms
 from ..learning.constraints import learn
 from ..memory.constraints import Memory
 from ..memory.soft import SoftMemory
+from ..progress import progress_bar
 from ..summary import Summarised
 
 
@@ -41,6 +42,7 @@ class Info(Summarised):
         }
 
 
+@progress_bar("trying the data")
 def info(source: Any, rank: int | None = None, *, labels: Any = None) -> Info:
     """Judge a Memory, or the one that would be learned from examples."""
     try:

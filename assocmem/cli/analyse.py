@@ -24,7 +24,7 @@ def info(
     from ..io.container import is_container
     from ..io.graphs import format_of
     from ..io.table import Expect
-    from ..io.table_files import read_complete
+    from ..io.table_files import read_table
     from .memories import describe
 
     if is_container(file) or format_of(file):
@@ -39,7 +39,7 @@ def info(
                 print(f"At noise {noise:g}:", source.condition(noise))
             return
     else:
-        table = read_complete(file, Expect(header, row_names), variable)
+        table = read_table(file, Expect(header, row_names), variable)
         o.say(describe(table))
         source, labels = table.values, table.header
     print(report := am.info(source, rank, labels=labels))
@@ -75,7 +75,7 @@ def certify(
     if witness:
         o.check_output(witness, memory)
     stored = o.open_memory(memory)
-    certificate = am.certify(stored, seconds, seed=seed, progress=True)
+    certificate = am.certify(stored, seconds, seed=seed)
     if witness and certificate.witness is not None:
         error = certificate.witness * (1.0 if stored.scale is None else stored.scale)
         write_table(witness, Table(error[None], stored.labels and list(map(str, stored.labels))))

@@ -43,7 +43,7 @@ def learn(
 
     from ..io.graphs import format_of, read_graph
     from ..io.table import Expect
-    from ..io.table_files import read_complete
+    from ..io.table_files import read_complete, read_table
 
     o.check_output(out, examples)
     expect, values = Expect(header, row_names), o.values_of(alphabet)
@@ -59,7 +59,7 @@ def learn(
         graph = am.Graph(weights, message_labels=columns, constraint_labels=rows)
         memory = am.DictionaryMemory(graph, values, sparsity) if sparse_coding else am.Memory(graph)
     else:
-        table = read_complete(examples, expect, variable)
+        table = (read_table if atoms is None else read_complete)(examples, expect, variable)
         o.say(describe(table))
         common: dict[str, Any] = {"labels": table.header, "seed": seed}
         if atoms is None:
@@ -87,7 +87,9 @@ def recall(
         str, typer.Argument(help="One cue a row; an empty cell is missing; - for stdin.")
     ],
     out: Annotated[str, typer.Option("--out", "-o", help="The messages; - for stdout.")] = "-",
-    report: Annotated[Path | None, typer.Option(help="Also write each cue's status here.")] = None,
+    report: Annotated[
+        Path | None, typer.Option(help="Also write each cue's status and changes here.")
+    ] = None,
     header: o.Header = None,
     row_names: o.RowNames = None,
     variable: o.Variable = None,
@@ -97,12 +99,14 @@ def recall(
     alphabet: o.Alphabet = None,
     noise: Annotated[float | None, typer.Option(help="Its size, for a dictionary.")] = None,
     rounds: Annotated[int | None, typer.Option(help="The most rounds for one cue.")] = None,
+    fill_only: Annotated[bool, typer.Option("--fill-only", help="Change no known entry.")] = False,
     seed: o.Seed = 0,
 ) -> None:
     """Recall the stored messages from corrupted cues."""
     import numpy as np
 
-    from ..io.table_files import write_rows, write_table
+    from ..io.table_files import write_table
+    from .report import say_refusals, write_report
 
     o.check_output(out, memory, cues)
     if report:
@@ -113,6 +117,8 @@ def recall(
     own, foreign = ("noise", alphabet) if hasattr(stored, "dictionary") else ("alphabet", noise)
     if foreign is not None:
         raise InputError(f"this kind of memory takes --{own}, and not the other")
+    if fill_only and own == "noise":
+        raise InputError("--fill-only is for constraint memories; a dictionary changes every entry")
     table, order, upright = o.open_cues(cues, stored, header, row_names, variable)
     result = stored.recall(
         table.values[:, order],
@@ -121,6 +127,7 @@ def recall(
         rounds=rounds,
         seed=seed,
         **{own: noise if own == "noise" else o.values_of(alphabet)},
+        **({"fill_only": True} if fill_only else {}),
     )
     messages = np.empty(table.values.shape)
     messages[:, order] = result.message
@@ -128,10 +135,9 @@ def recall(
     write_table(out, recalled.transposed() if upright else recalled)
     names = table.row_names or [str(row + 1) for row in range(len(messages))]
     if report:
-        rows = map(list, zip(result.status, result.protocol, result.rounds, strict=True))
-        write_rows(report, ["cue", "status", "protocol", "rounds"], rows, names)
+        columns = np.array(table.header or [str(j + 1) for j in range(stored.size)])[order]
+        write_report(report, result, names, columns.tolist())
     o.say(result)
-    if len(failed := np.flatnonzero(~result.ok)):
-        listed = ", ".join(names[row] for row in failed[:10]) + ", ..." * (len(failed) > 10)
-        o.say(f"not recalled, and written as best estimates: cue {listed}")
+    if not result.ok.all():
+        say_refusals(result, names)
         raise typer.Exit(1)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import partial
 from itertools import pairwise
 from typing import Any
@@ -134,28 +135,31 @@ class Engine:
         self.watch["limit"] += before["rounds"]
         self.watch["ending"][before["ending"] == DIVERGED] = DIVERGED
 
-    def step(self, count: int) -> None:
+    def step(self, count: int, show: Callable[[float], None] | None = None) -> None:
         """Run `count` more rounds of each cue."""
         self.watch_for(Stopping(min(count, 2**61)))
         if self._recorder:
             self._recorder.reserve(int(self.watch["limit"].max()), may_thin=False)
-        self.run()
+        self.run(show)
         self.watch["ending"][self.watch["ending"] == OUT_OF_ROUNDS] = RUNNING
 
-    def run(self) -> None:
-        """Run until every cue has ended. Cues retire as they end."""
+    def run(self, show: Callable[[float], None] | None = None) -> None:
+        """Run until every cue has ended. `show` is told the rounds so far, now and then."""
         if self._failure is None:
             try:
-                self._run_all()
+                self._run_all(show)
                 return
             except KernelFailure as failure:  # it leaves a round half done, so there is no going on
                 self._failure = runtime_error(self.protocol, self.setup, self.net, *failure.args)
         raise self._failure
 
-    def _run_all(self) -> None:
+    def _run_all(self, show: Callable[[float], None] | None) -> None:
         live, last, work = np.arange(len(self.watch)), NEVER, self._work
         as_one = len(live) == 1 or self.net.parts > 1
+        first = int(self.watch["rounds"][0])
         while len(live):
+            if show:
+                show(self.watch["rounds"][live[0]] - first)
             groups = [live] if as_one else self._groups(live)
             span = int(_CHUNK_WORK * min(len(live), 4) // (work * len(groups[0]))) + 1
             if self._recorder:

@@ -40,16 +40,16 @@ def read_table(
         require_room("reading it", size, "use a smaller file")
         with opened(path) as text:
             table = parse(text, expect or Expect())
-        _refuse(table, np.isinf(table.values), "is infinite; correct it")
         return table
 
 
 def read_complete(
     path: str | Path, expect: Expect | None = None, variable: str | None = None
 ) -> Table:
-    """A table in which every cell must hold a number, as examples and weights must."""
+    """A table in which every cell must hold a number, as weights must."""
     table = read_table(path, expect, variable)
     with parsing(path, "a table"):
+        _refuse(table, np.isinf(table.values), "is infinite; correct it")
         _refuse(
             table, np.isnan(table.values), "is empty or not a number; fill it in or remove that row"
         )

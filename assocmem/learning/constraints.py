@@ -6,11 +6,12 @@ from typing import Any, Literal
 
 import numpy as np
 
-from ..cues import names_of
+from ..cues import labels_of, without_times
 from ..errors import InputError, NoStructureError
 from ..graph import Graph
 from ..inputs import Bools, Floats, one_of, real_array, whole, without_infinity
 from ..memory.constraints import Memory
+from ..progress import progress_bar
 from ..verdict.reasons import entries_in_words
 from .exact import fit_exact, fit_span
 from .noisy import NoisyFit
@@ -19,6 +20,7 @@ from .noisy import NoisyFit
 _ENOUGH = 10
 
 
+@progress_bar("learning")
 def learn(
     examples: Any,
     rank: int | None = None,
@@ -36,6 +38,7 @@ def learn(
     `method="local"` finds the weights by a Hebbian rule, and `low_coherence` turns them into the
     basis of the paper's Algorithm 1; both give hard constraints. `labels` names the entries.
     """
+    examples, times = without_times(examples)
     rows = without_infinity(real_array("examples", examples, dims=(2,), missing=True))
     n = rows.shape[1]
     if n < 2:
@@ -44,7 +47,7 @@ def learn(
         whole("rank", rank, 1, n - 1)
     one_of("method", method, ("svd", "local"))
     rng = np.random.default_rng(whole("seed", seed))
-    labels = names_of(examples) if labels is None else labels
+    labels = labels_of(examples) if labels is None else labels
     aside = np.isnan(rows)
     if len(empty := np.flatnonzero(aside.all(axis=0))):
         named = entries_in_words(empty, labels if labels is not None and len(labels) == n else None)
@@ -62,6 +65,10 @@ def learn(
         memory = hard.with_weights(low_coherence_basis(hard.graph.matrix()))
     if noisy:
         memory.suspects = np.argwhere(aside | noisy.suspects)
+    if times:
+        places = np.delete(np.arange(n + len(times)), list(times))
+        memory.suspects[:, 1] = places[memory.suspects[:, 1]]
+        memory.remark = f"{memory.remark} Columns of dates and times were set aside.".strip()
     if labels is not None:
         memory.graph = Graph(memory.graph, message_labels=labels)
     return memory

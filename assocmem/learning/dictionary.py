@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
-from ..cues import names_of
+from ..cues import labels_of, without_times
 from ..engine.native.threads import one_blas_thread
 from ..errors import InputError
 from ..graph import Graph
 from ..inputs import Floats, real_array, reciprocal, require_room, rms, whole
 from ..memory.dictionary import DictionaryMemory
+from ..progress import progress_bar
 from ..protocols.mixture import nonzero_values
 from ..verdict.codebook import nearest_value
 from .pursuit import encode
@@ -22,6 +23,7 @@ _SAMPLE = 1024
 _PATIENCE = 16
 
 
+@progress_bar("learning the dictionary")
 def learn_dictionary(
     examples: Any,
     atoms: int,
@@ -36,6 +38,7 @@ def learn_dictionary(
 
     With an `alphabet`, each atom gets the size and sign that put its coefficients on it.
     """
+    examples = without_times(examples)[0]
     rows = real_array("examples", examples, dims=(2,))
     if sparsity is None:
         raise InputError(
@@ -70,7 +73,7 @@ def learn_dictionary(
             "are clean, try more atoms, another sparsity or another seed."
         )
     scales = np.ones(atoms) if values is None else _fit_scales(size * codes.tocsc(), values)
-    labels = names_of(examples) if labels is None else labels
+    labels = labels_of(examples) if labels is None else labels
     graph = Graph(unit.T * scales, constraint_labels=labels)
     return DictionaryMemory(
         graph, None if values is None else values.tolist(), sparsity, remark=remark

@@ -18,7 +18,15 @@ from ..protocols.refit import Refit
 from ..trace import Source, corrected, scaled
 from ..verdict.exact import Judge, Verdict
 from ..verdict.reasons import entries_in_words, reason_for
-from ..verdict.tolerance import FINDINGS, MAGNIFIED, MISFIT, OTHER_ENTRY, PASSED, is_significant
+from ..verdict.tolerance import (
+    FINDINGS,
+    MAGNIFIED,
+    MISFIT,
+    OTHER_ENTRY,
+    PASSED,
+    is_past_capacity,
+    is_significant,
+)
 from .plan import AMBIGUOUS, DIVERGED, OUT_OF_ROUNDS, RECALLED, Answers, Outcome, Plan, Stage
 from .policy import Attempt
 
@@ -200,16 +208,15 @@ class _Search:
     ) -> None:
         """Prefer an `ok` answer, then the sparsest that fits, then the latest convex one."""
         found, held, is_new = verdict.findings, self.findings[cues], self.stage[cues] < 0
+        found["reached"] = (ending == stopping.REACHED) & (not self.is_noisy)
         self.latest[cues] = found
         ok, fits = found["failed"] == PASSED, found["failed"] != MISFIT
         best = np.where(is_new | (held["failed"] == MISFIT), _NONE_FITS, held["wrong"])
         better = (fits & (found["wrong"] <= best)) | ((best == _NONE_FITS) & attempt.convex)
         taken = ok | is_new | (better & (self.status[cues] != RECALLED))
-        hopeless = found["wrong"] > found["most"]
-        hopeless &= found["left"] < 0.05 * found["misfit"]
         # On noisy data the Lasso is given the rounds that it needs, unless the user cut them.
         cut_short = self.spent[cues] | ((ending == stopping.OUT_OF_ROUNDS) & (not self.is_noisy))
-        status = np.where(cut_short & ~fits & ~hopeless, OUT_OF_ROUNDS, AMBIGUOUS)
+        status = np.where(cut_short & ~fits & ~is_past_capacity(found), OUT_OF_ROUNDS, AMBIGUOUS)
         status[ending == stopping.DIVERGED], status[ok] = DIVERGED, RECALLED
         # An answer is the last estimate of its stage, even if the verdict set some of that aside.
         estimate = self._in_basis(attempt, outcome.estimate)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
@@ -18,6 +19,7 @@ from ..engine.simulator import Engine, check_options
 from ..graph import Graph
 from ..hardware import Hardware
 from ..inputs import Floats, whole
+from ..progress import progress_bar
 from .plan import Outcome, Plan
 from .result import Log, Logged
 
@@ -51,10 +53,15 @@ def run_plans(
         budget = options.record.budget / len(pieces)
         options = replace(options, record=replace(options.record, budget=budget))
 
-    def run(piece: slice) -> Log:
-        return _run_plan(plan_for(cues[piece]), len(cues[piece]), options)
+    finished = itertools.count(1)
+    # BLAS's threads would go on spinning against ours.
+    with one_blas_thread(), progress_bar("recalling", len(pieces) * (len(pieces) > 2)) as show:
 
-    with one_blas_thread():  # its threads would go on spinning against ours
+        def run(piece: slice) -> Log:
+            log = _run_plan(plan_for(cues[piece]), len(cues[piece]), options)
+            show(next(finished))
+            return log
+
         logs = in_parallel(run, pieces, threads)
     return logs[0] if len(logs) == 1 else Log.join(logs)
 

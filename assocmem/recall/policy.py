@@ -45,6 +45,12 @@ def _is_tied(best: Findings, latest: Findings) -> Bools:
     return np.asarray((best["failed"] == MAGNIFIED) & (best["figure"] > RESOLUTION))
 
 
+def _stopped_too_soon(best: Findings, latest: Findings) -> Bools:
+    """A residual that swings can dip below its goal by luck."""
+    is_imprecise = (latest["failed"] == MISFIT) | (latest["failed"] >= MAGNIFIED)
+    return np.asarray(latest["reached"] & latest["can_improve"] & is_imprecise)
+
+
 def _lacks_small_errors(best: Findings, latest: Findings) -> Bools:
     is_close = latest["left"] < 1e-4 * latest["misfit"]
     return np.asarray((latest["failed"] == MISFIT) & is_close & (latest["wrong"] <= latest["most"]))
@@ -57,18 +63,22 @@ def named(
     norms = graph.column_norms if basis.scale is None else graph.column_norms * basis.scale
     gain, limit = float(rms(norms)) * (graph.n / graph.m) ** 0.5, rounds or _LONG
 
-    def stopping(floor: NoiseFloor) -> Stopping:
+    def stopping(floor: NoiseFloor, margin: float = 10) -> Stopping:
         if noisy and protocol.anneals:  # the residual passes the noise floor on its way down
             return Stopping(limit, patience=protocol.patience, progress=1e-4)
         # On a badly conditioned graph, a small residual can leave the answer far off.
-        precise = np.maximum(floor["goal"] / (10 * basis.condition), floor["roundoff"])
+        precise = np.maximum(floor["goal"] / (margin * basis.condition), floor["roundoff"])
         goal = floor["goal"] if noisy else precise
         return Stopping(limit, gain * goal, gain * floor["near"] / 2, protocol.patience)
 
     first = Attempt(protocol, graph, stopping, convex=True, as_named=True, balanced=False)
     # An estimate that slides along a valid message shows no residual, but it has not arrived.
     to_the_end = Stopping(limit, patience=protocol.patience)
-    return [lambda: first, lambda: replace(first, stopping=lambda _: to_the_end, only=_is_tied)]
+    return [
+        lambda: first,
+        lambda: replace(first, stopping=partial(stopping, margin=1e4), only=_stopped_too_soon),
+        lambda: replace(first, stopping=lambda _: to_the_end, only=_is_tied),
+    ]
 
 
 def default(

@@ -159,8 +159,8 @@ class Result(Summarised):
             "reason": reason,
             "protocol": np.array([stage.credited for stage in log.stages]).take(answers.stage),
         }
-        for name in {"message", "error", *_BY_ENTRY} & by_cue.keys() if given.order else ():
-            by_cue[name] = given.restored(by_cue[name])
+        for name in {"message", "error", *_BY_ENTRY} & by_cue.keys():
+            by_cue[name] = given.restored(by_cue[name], is_message=name == "message")
         stages = []
         for protocol, _, graph, which, counts, trace in log.stages:
             cost = Costs.of(counts, single)

@@ -8,7 +8,15 @@ from typing import Any
 
 from ..inputs import Ints
 from .exact import RESOLUTION
-from .tolerance import CHANCE, MAGNIFIED, MISFIT, OTHER_ENTRY, TOO_MANY, UNPROTECTED
+from .tolerance import (
+    CHANCE,
+    MAGNIFIED,
+    MISFIT,
+    OTHER_ENTRY,
+    TOO_MANY,
+    UNPROTECTED,
+    is_past_capacity,
+)
 
 _MORE = "more constraints, or fewer wrong and missing entries, would help"
 
@@ -30,12 +38,12 @@ def reason_for(found: Any, m: int, labels: Sequence[Any] | None, advice: str) ->
             f"With {missing:,} entries missing, none of the {m:,} constraints is left to check the "
             "answer; fewer missing entries would help."
         )
-    if failed == MISFIT:
+    if failed == MISFIT and not is_past_capacity(found):
         return (
             f"With {changes} the constraints are still missed by {found['left']:.2g}, where the "
             f"noise allows {found['limit']:.2g}; {advice or _MORE}."
         )
-    if failed == TOO_MANY:
+    if failed in (MISFIT, TOO_MANY):
         return (
             f"The answer needs {changes}, and {spare:,} spare constraints can vouch for at most "
             f"{found['most']:,} changes; {_MORE}."

@@ -40,6 +40,7 @@ FINDINGS = np.dtype(
         ("entry", np.int64),  # and where
         ("trimmed", bool),  # whether more than roundoff of the estimate is at the noise floor
         ("may_be_rounded", bool),
+        ("reached", bool),  # whether the run ended on its goal
         ("can_improve", bool),  # a smaller residual would loosen the two limits above
     ],
     align=True,
@@ -64,6 +65,11 @@ def weigh(
     entry(_trim)(memory, floor, as_rounded, nodes, findings)
     entry(_test)(memory, floor, share, deliver(graph, error), stimulus.target, nodes, findings)
     return error, findings
+
+
+def is_past_capacity(found: Any) -> Any:
+    """Whether a run is close to an answer that has too many changes, so more rounds are no use."""
+    return (found["wrong"] > found["most"]) & (found["left"] < 0.05 * found["misfit"])
 
 
 @helper

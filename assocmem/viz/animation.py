@@ -13,6 +13,7 @@ from typing import Any
 from ..errors import InputError
 from ..inputs import number, one_of, whole
 from ..io.files import replacing, writable
+from ..progress import progress_bar
 from .page import page
 from .story import Story
 
@@ -35,6 +36,7 @@ class Animation:
         return f"Animation({self.story.title}{f', in {self.path}' if self.path else ''})"
 
 
+@progress_bar("drawing")
 def animate(
     trace: Any,
     path: str | Path | None = None,

@@ -51,7 +51,9 @@ def test_standard_input_to_standard_output(files, dense):
 
 def test_a_failed_cue_is_named_and_still_written(run, files, dense):
     np.savetxt("two.csv", [dense.cue, np.random.default_rng(9).standard_normal(120)], delimiter=",")
-    assert "best estimates: cue 2" in run("recall memory.npz two.csv -o out.csv", status=1)
+    assert "best estimates:\ncue 2: The answer needs" in run(
+        "recall memory.npz two.csv -o out.csv", status=1
+    )
     assert np.loadtxt("out.csv", delimiter=",").shape == (2, 120)
 
 
@@ -99,7 +101,10 @@ def test_dictionaries_learned_and_given(run):
         ("learn nothing.csv -o m.npz", "nothing.csv does not exist"),
         ("learn examples.csv -o no/m.npz", "the folder no does not exist"),
         ("learn examples.csv -o examples.csv", "would overwrite the input"),
-        ("learn cues.csv -o m.npz", "row 2 (line 3), column 118 ('cell 3') is empty"),
+        (
+            "learn cues.csv -o m.npz --atoms 2 --sparsity 1",
+            "row 2 (line 3), column 118 ('cell 3') is empty",
+        ),
         ("learn examples.csv -o m.npz --rank 500", "rank must be from 1 to 119, got 500"),
         ("learn examples.csv -o m.npz --atoms 9", "--sparsity"),
         ("recall memory.npz cue.csv --protocol magic", "protocol must be one of"),
@@ -113,3 +118,23 @@ def test_dictionaries_learned_and_given(run):
 def test_bad_input_is_one_line_and_status_2(run, files, line, complaint):
     printed = run(line, status=2).splitlines()
     assert complaint in printed[-1] and len(printed) <= 2
+
+
+def test_a_table_is_cleaned_with_a_report_of_what_changed(run):
+    rng = np.random.default_rng(0)
+    clean = 20 + rng.standard_normal((300, 2)) @ rng.standard_normal((2, 12))
+    table = pd.DataFrame(rng.normal(clean, 0.05), columns=[f"={name}" for name in "abcdefghijkl"])
+    table.iloc[4, 2], table.iloc[6, 1], table.iloc[8, 5] = 99, np.nan, np.inf
+    table.to_csv("log.csv", index=False)
+    table.iloc[9] = rng.permutation(table.iloc[9] * np.arange(12))
+    table[:10].to_csv("cues.csv", index=False)
+    assert "suspects" in run("learn log.csv -o m.npz")
+    said = run("recall m.npz cues.csv -o out.csv --report report.csv", status=1)
+    report = pd.read_csv("report.csv", index_col="cue", keep_default_na=False)
+    assert np.abs(pd.read_csv("out.csv")[:9] - clean[:9]).max(axis=None) < 0.4
+    assert report.changed[5].startswith("'=c: 99 to ") and report.filled[7].startswith("'=b: ")
+    assert report.changed[9].startswith("'=f: inf to ") and 0.03 < report.largest_std[5] < 0.2
+    assert report.p_value[5] < 0.02 < report.p_value[1]
+    assert report.reason[10] and f"cue 10: {report.reason[10]}" in said
+    run("recall m.npz cues.csv -o out.csv --fill-only", status=1)
+    assert pd.read_csv("out.csv").iloc[4, 2] == 99
