@@ -24,10 +24,15 @@ if TYPE_CHECKING:
     from .learning.dictionary import learn_dictionary as learn_dictionary
     from .memory.constraints import Memory as Memory
     from .memory.dictionary import DictionaryMemory as DictionaryMemory
+    from .protocols.base import EdgeProtocol as EdgeProtocol
     from .protocols.base import Problem as Problem
     from .protocols.base import Protocol as Protocol
     from .protocols.base import Setup as Setup
+    from .protocols.bp import BP as BP
     from .protocols.bregman import Bregman as Bregman
+    from .protocols.chance import normal as normal
+    from .protocols.chance import uniform as uniform
+    from .protocols.expander import Expander as Expander
     from .protocols.fista import FISTA as FISTA
     from .protocols.gated import Gated as Gated
     from .protocols.ist import IST as IST
@@ -35,6 +40,7 @@ if TYPE_CHECKING:
     from .protocols.scalar import soft as soft
     from .protocols.spiking import Spiking as Spiking
     from .protocols.vamp import VAMP as VAMP
+    from .protocols.vote import Vote as Vote
     from .recall.result import Result as Result
     from .trace import Trace as Trace
     from .viz import plot as plot
@@ -61,7 +67,11 @@ _HOMES = {
     "learning.dictionary": "learn_dictionary",
     "learning.constraints": "learn",
     "recall.result": "Result",
-    "protocols.base": "Problem Protocol Setup",
+    "protocols.base": "EdgeProtocol Problem Protocol Setup",
+    "protocols.bp": "BP",
+    "protocols.chance": "normal uniform",
+    "protocols.expander": "Expander",
+    "protocols.vote": "Vote",
     "protocols.bregman": "Bregman",
     "protocols.fista": "FISTA",
     "protocols.gated": "Gated",

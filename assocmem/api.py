@@ -62,14 +62,18 @@ class Run(Summarised):
 
 @dataclass(frozen=True)
 class Node:
-    """One node between two rounds. The edge arrays are in the order of `neighbours`."""
+    """One node between two rounds. The edge arrays are in the order of `neighbours`.
+
+    If messages are per edge, `sent` and `incoming` map each name to an edge array, and there is
+    no `inbox`.
+    """
 
     state: dict[str, Any]
     inbox: Any  # the sum of `incoming`; on faulty hardware, what it last received
     sent: Any
     neighbours: Any
     weights: Floats
-    incoming: Floats  # each weight times what that neighbour sent last
+    incoming: Any  # each weight times what that neighbour sent last
 
 
 class Simulator:
@@ -158,14 +162,24 @@ class Simulator:
         weights = lines(np.array([index])).ravel()
         neighbours = np.flatnonzero(weights)
         incoming = weights[neighbours] * engine.row(1 - side, SENT)[:, neighbours]
-        if (heard := engine.stimulus.heard) is not None:
-            incoming *= heard[:, neighbours if side else [index]]
+        if (joined := engine.stimulus.heard) is not None:
+            incoming *= joined[:, neighbours if side else [index]]
 
         def own(row: int) -> Any:
             return self._shaped(engine.row(side, row)[:, index])
 
+        state = {name: own(row) for name, row in named_rows(engine.protocol, side).items()}
+        if engine.ends:
+            ends = engine.ends[side]
+            edges = np.arange(*ends.first[index : index + 2])
+            ways = engine.protocol.to_messages, engine.protocol.to_constraints
+            sent, heard = (
+                {name: self[name][..., edges if side else ends.twin[edges]] for name in ways[way]}
+                for way in (side, 1 - side)
+            )
+            return Node(state, None, sent, neighbours, weights[neighbours], heard)
         return Node(
-            {name: own(row) for name, row in named_rows(engine.protocol, side).items()},
+            state,
             # An ideal delivery does not add up what a node is going to ignore.
             own(INBOX) if engine.hardware else self._shaped(incoming.sum(axis=1)),
             own(SENT),

@@ -16,7 +16,17 @@ from .io import container
 from .summary import Summarised
 
 _JSON = ("protocol", "layers", "sends", "kind", "hardware", "built_in")
-_ARRAYS = ("rounds", "cue", "target", "constraints", "messages", "last_round", "offset", "scale")
+_ARRAYS = (
+    "rounds",
+    "cue",
+    "target",
+    "constraints",
+    "messages",
+    "last_round",
+    "offset",
+    "scale",
+    "edges",
+)
 
 
 class _ReadOnly(Mapping[str, Floats]):
@@ -81,6 +91,10 @@ class Trace(Summarised):
     hardware: Mapping[str, Any] | None = None
     built_in: bool = True  # whether the protocol is one of the package's
     mixed_precision: bool = False  # whether its sums were in float32
+    # If messages are per edge: what each layer writes there, first what it sends; and the
+    # recorded edges, as places in `graph.to_scipy().data`.
+    edge_layers: tuple[tuple[str, ...], ...] = ((), ())
+    edges: Ints | None = None
     parts: tuple[Trace, ...] = ()  # each cue's own trace, if their runs were not alike
 
     def __post_init__(self) -> None:
@@ -126,6 +140,8 @@ class Trace(Summarised):
             protocol=", ".join(dict.fromkeys(t.protocol for t in singles)),
             states={"estimate": states("estimate") * units},
             layers=((), ("estimate",)),
+            edge_layers=((), ()),
+            edges=None,
             target=np.zeros((len(singles), 0)),
             constants={},
             constraints=first.constraints[:0],
@@ -210,7 +226,9 @@ class Trace(Summarised):
         arrays = {name: value for name in _ARRAYS if (value := getattr(self, name)) is not None}
         arrays |= {f"state.{name}": values for name, values in self.states.items()}
         arrays |= {f"constant.{name}": value for name, value in self.constants.items()}
-        return {name: getattr(self, name) for name in (*_JSON, "mixed_precision")}, arrays
+        return {
+            name: getattr(self, name) for name in (*_JSON, "mixed_precision", "edge_layers")
+        }, arrays
 
     @classmethod
     def unpack(cls, header: Mapping[str, Any], arrays: Mapping[str, Any]) -> Trace:
@@ -237,6 +255,7 @@ class Trace(Summarised):
             states=group("state."),
             constants=group("constant."),
             graph=graph,
+            edge_layers=tuple(map(tuple, header.get("edge_layers", ((), ())))),
             mixed_precision=bool(header.get("mixed_precision")),
             **settings,
             **{name: arrays[name] for name in _ARRAYS if name in arrays},
@@ -250,8 +269,10 @@ class Trace(Summarised):
         shapes: list[Any] = [(self.cue, (*cues, m if self.kind == "dictionary" else n))]
         shapes += [(self.target, (*cues, m)), (self.last_round, cues)]
         shapes += [(value, (n,)) for value in (self.offset, self.scale) if value is not None]
-        recorded = self.constraints, self.messages
-        for names, nodes, count in zip(self.layers, recorded, (m, n), strict=True):
+        groups = list(zip(self.layers, (self.constraints, self.messages), (m, n), strict=True))
+        if self.edges is not None:
+            groups.append((sum(self.edge_layers, ()), self.edges, self.graph.edge_count))
+        for names, nodes, count in groups:
             if nodes.dtype.kind != "i" or not np.all((nodes >= 0) & (nodes < count)):
                 raise InputError("its node indices are out of range")
             shapes += [(self[name], (len(self.rounds), *cues, len(nodes))) for name in names]

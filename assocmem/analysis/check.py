@@ -13,6 +13,7 @@ from ..inputs import number
 from ..progress import progress_bar
 from ..summary import Summarised
 from ..trace import Trace
+from .edge_form import EdgeAlgebra
 from .matrix_form import FORMS, Form
 
 _FORMAT_1_NAMES = {"volume": "row_gain", "dozing": "skipping", "initial_dozing": "initial_skipping"}
@@ -20,7 +21,9 @@ _FORMAT_1_NAMES = {"volume": "row_gain", "dozing": "skipping", "initial_dozing":
 
 @dataclass(frozen=True)
 class Difference:
-    """`step` is the name of the state that the step sets. `node` is None for the pool."""
+    """`step` is the name of the state that the step sets. `node` is an edge for a state of
+    the edges, and None for the pool.
+    """
 
     round: int
     step: str
@@ -107,13 +110,18 @@ def _with_present_names(trace: Trace) -> Trace:
 class _Matrix:
     """B for a matrix form. In a dictionary's graph, the rows of missing entries are zero."""
 
+    edges: EdgeAlgebra
+
     def __init__(self, forward: Any, adjoint: Any, shape: tuple[int, int]) -> None:
         self._forward, self._adjoint, self.shape = forward, adjoint, shape
 
     @classmethod
     def of(cls, trace: Trace) -> _Matrix:
         B, heard = trace.graph.operator, trace.kind != "dictionary" or ~np.isnan(trace.cue)
-        return cls(lambda x: heard * B.forward(x), lambda z: B.adjoint(heard * z), B.shape)
+        matrix = cls(lambda x: heard * B.forward(x), lambda z: B.adjoint(heard * z), B.shape)
+        if trace.edges is not None:
+            matrix.edges = EdgeAlgebra(B.to_scipy())
+        return matrix
 
     def __matmul__(self, vector: Any) -> Any:
         return self._forward(vector[None])[0]
@@ -142,6 +150,8 @@ class _Comparison:
         self.peaks = {"onsager": 1.0}  # a share, so judged against one
         self.nodes = dict.fromkeys(trace.layers[0], trace.constraints)
         self.nodes |= dict.fromkeys(trace.layers[1], trace.messages)
+        if trace.edges is not None:
+            self.nodes |= dict.fromkeys(sum(trace.edge_layers, ()), trace.edges)
         with np.errstate(all="ignore"):
             self._check_target()
             self._run(form)
@@ -163,7 +173,9 @@ class _Comparison:
         trace, (m, n) = self.trace, self.trace.graph.shape
         pooled = [name for name in trace.states if name not in self.nodes]
         start = {name: self._see(name, trace.constants[f"initial_{name}"]) for name in pooled}
-        for names, size in zip(trace.layers, (m, n), strict=True):
+        for names, size in zip(
+            trace.layers + trace.edge_layers, (m, n, *[trace.graph.edge_count] * 2), strict=True
+        ):
             start |= {name: self._see(name, np.zeros(size)) for name in names}
         states, constants = _States(start, self._see), SimpleNamespace(**trace.constants)
         rows = {int(t): row for row, t in enumerate(trace.rounds)}

@@ -12,6 +12,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from . import edge_form
+
 
 def _shrink(values: Any, by: Any) -> Any:
     return np.sign(values) * np.maximum(np.abs(values) - by, 0)
@@ -179,6 +181,9 @@ FORMS = {
     "Spiking": Form(spiking, sensitive=True),
     "Refit": Form(refit, sensitive=True),
     "Rounding": Form(rounding),
+    "BP": Form(edge_form.bp, sensitive=True),
+    "Expander": Form(edge_form.expander, sensitive=True),
+    "Vote": Form(edge_form.vote, sensitive=True),
     "Ridge": Form(ridge, sensitive=True),
     "VAMP": Form(vamp, sensitive=True),
     "MixtureVAMP": Form(mixture_vamp, sensitive=True),

@@ -36,6 +36,22 @@ def ring() -> Floats:
     return basis[::2]
 
 
+def _disturb(engine: Engine, side: int, site: int) -> int:
+    """Alter a message node, or what a constraint node will hear. Returns its head start."""
+    if side:
+        layer = engine.net.messages
+        layer.rows[:, STATE : STATE + layer.states, site] += 20
+    if engine.ends:
+        constraints, messages = engine.ends
+        edge = messages.first[site] if side else constraints.twin[constraints.first[site // 2]]
+        messages.table[:, messages.incoming :, edge] += 20
+        # The message node reads that edge again too, and is one step from the constraint node.
+        return 0 if side else 1
+    if not side:
+        engine.delivery.arriving[:, 0, site // 2] += 20
+    return -2 if side else -1
+
+
 @dataclass(frozen=True)
 class Reach:
     """How far a change got. `lead` is in edges beyond one edge a step; 0 is local."""
@@ -109,13 +125,8 @@ class Probe:
                     plain, changed = self._engine(self.cues), self._engine(self.cues)
                     plain.step(warm_up)
                     changed.step(warm_up)
-                    if side:
-                        layer = changed.net.messages
-                        layer.rows[:, STATE : STATE + layer.states, site] += 20
-                    else:
-                        changed.delivery.arriving[:, 0, site // 2] += 20
                     node = self.graph.m + site if side else site // 2
-                    leads.append(self._lead(plain, changed, node, -2 if side else -1))
+                    leads.append(self._lead(plain, changed, node, _disturb(changed, side, site)))
         return Reach(max(leads))
 
     def from_cue(self) -> Reach:

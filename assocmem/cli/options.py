@@ -25,7 +25,8 @@ ProtocolName = Annotated[
     str | None,
     typer.Option(
         "--protocol",
-        help="ist, bregman, fista, vamp, mixturevamp, gated, spiking or FILE.py:CLASS.",
+        help="ist, bregman, fista, vamp, mixturevamp, gated, spiking, bp, expander, vote "
+        "or FILE.py:CLASS.",
     ),
 ]
 Constants = Annotated[

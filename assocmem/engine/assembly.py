@@ -10,8 +10,8 @@ import numpy as np
 
 from ..errors import InputError
 from ..graph import Graph
-from ..inputs import Bools, require_room
-from ..protocols.base import Protocol, Setup
+from ..inputs import Bools, require_room, whole
+from ..protocols.base import EdgeProtocol, Protocol, Setup
 from .kernels import compile_layer
 from .state import POOL_WIDTH, SENT, STATE, Layer, Network, aligned_zeros, padded, padded_messages
 
@@ -36,12 +36,16 @@ def assemble(
         _fill(rows[:, STATE + states :, :size].swapaxes(0, 1), own, protocol, "(cues, nodes)")
         nodes.append((rows, size, states))
     totals = aligned_zeros((2, cues, parts, POOL_WIDTH))
-    layers = [
-        Layer(
-            *nodes[side], graph.degrees[side], *compile_layer(protocol, setup, name), totals[side]
-        )
-        for side, name in enumerate(LAYERS)
-    ]
+    layers = []
+    for side, name in enumerate(LAYERS):
+        maxima = {
+            whole(f"a place in {name}_maxima", i, 0, POOL_WIDTH - 1)
+            for i in getattr(protocol, f"{name}_maxima")
+        }
+        for place in maxima:
+            totals[side, :, :, place] = -np.inf
+        compiled, bits = compile_layer(protocol, setup, name), sum(1 << place for place in maxima)
+        layers.append(Layer(*nodes[side], graph.degrees[side], *compiled, bits, totals[side]))
     listening, skipping = protocol.listens_if, protocol.skips_while
     return Network(
         layers[0],
@@ -76,6 +80,14 @@ def _check_names(protocol: Protocol, setup: Setup) -> None:
                 f"got {states!r}"
             )
     names = [*protocol.constraint_state, *protocol.message_state, *setup.broadcast]
+    if isinstance(protocol, EdgeProtocol):
+        ways = protocol.to_messages, protocol.to_constraints
+        if not all(way and isinstance(way, tuple) for way in ways):
+            raise InputError(
+                f"{protocol.name} must name what its edges carry in `to_messages` and in "
+                f"`to_constraints`, each a tuple of one or more names, got {ways}"
+            )
+        names += ["weight", *written_on_edges(protocol, 0), *written_on_edges(protocol, 1)]
     if len(set(names)) < len(names):
         raise InputError(f"{protocol.name} must give each state a name of its own, got {names}")
 
@@ -90,6 +102,12 @@ def _fill(rows: Any, constants: Mapping[str, Any], protocol: Protocol, axes: str
                 f"in {protocol.name}.setup, the constant {name!r} must be real numbers that "
                 f"broadcast to {axes} = {rows.shape[1:]}, got {got}"
             ) from None
+
+
+def written_on_edges(protocol: Protocol, side: int) -> Mapping[str, int]:
+    """The rows of a layer's edge table that a trace records: all but what arrived."""
+    incoming = len(protocol.to_messages if side else protocol.to_constraints)
+    return {name: row for row, name in enumerate(protocol.edge_rows(side)) if row >= incoming}
 
 
 def named_rows(protocol: Protocol, side: int) -> Mapping[str, int]:

@@ -15,7 +15,8 @@ from .state import FAILED, INBOX, POOL, POOL_WIDTH, STATE, Network
 
 _CONTRACT = (
     "A kernel is a static method (state, inbox, own, shared, t) that returns "
-    "(new state, sent, to_pool)."
+    "(new state, sent, to_pool); in an EdgeProtocol, (state, edges, own, shared, t) that returns "
+    "(new state, to_pool), and writes only what its own layer sends and keeps."
 )
 
 
@@ -24,13 +25,16 @@ def _named(name: str, fields: Iterable[str], values: Any) -> Any:
     return namedtuple(name, names)(*values[: len(names)])
 
 
-def _call(protocol: Protocol, setup: Setup, layer: str, node: Any, shared: Any, t: int) -> Any:
-    """`node` is the node's column of its layer."""
+def _call(
+    protocol: Protocol, setup: Setup, layer: str, node: Any, edges: Any, shared: Any, t: int
+) -> Any:
+    """`node` is the node's column of its layer, and `edges` its weights and its edge table."""
+    on_edges = protocol.edge_rows(int(layer == "message"))
     states = getattr(protocol, f"{layer}_state")
     kernel = getattr(type(protocol), layer)
     return getattr(kernel, "py_func", kernel)(
         _named("state", states, node[STATE:]),
-        node[INBOX],
+        _named("edges", ("weight", *on_edges), edges) if on_edges else node[INBOX],
         _named("own", getattr(setup, layer), node[STATE + len(states) :]),
         _named("shared", [*setup.shared, *setup.broadcast], shared),
         t,
@@ -45,7 +49,9 @@ def _call_pool(
     return getattr(pool, "py_func", pool)(constants, tuple(total), t)
 
 
-def runtime_error(protocol: Protocol, setup: Setup, net: Network, side: int, t: int) -> InputError:
+def runtime_error(
+    protocol: Protocol, setup: Setup, net: Network, ends: Any, side: int, t: int
+) -> InputError:
     """For a kernel of that layer that raised in round `t`. Its node is as it was before."""
     cue, part = np.argwhere(net.tally[:, :, FAILED])[0]
     failed, name = int(net.tally[cue, part, FAILED]), ("constraint", "message")[side]
@@ -58,12 +64,18 @@ def runtime_error(protocol: Protocol, setup: Setup, net: Network, side: int, t: 
             if failed == POOL:
                 _call_pool(protocol, setup, name, layer.totals[cue, 0], shared, t)
             else:
-                _call(protocol, setup, name, layer.rows[cue, :, failed - 1], shared, t)
+                edges = _edges_of(ends[side], cue, failed - 1) if ends else None
+                _call(protocol, setup, name, layer.rows[cue, :, failed - 1], edges, shared, t)
     except Exception as cause:
         error = InputError(f"{where}: {type(cause).__name__}: {cause}".removesuffix(": "))
         error.__cause__ = cause
         return error
     return InputError(f"{where}: its kernel raised an exception")
+
+
+def _edges_of(end: Any, cue: int, node: int) -> Any:
+    own = slice(*end.first[node : node + 2])
+    return np.vstack([end.weight[own], end.table[cue, :, own]])
 
 
 def compile_error(protocol: Protocol, setup: Setup, layer: str, error: Exception) -> InputError:
@@ -72,8 +84,8 @@ def compile_error(protocol: Protocol, setup: Setup, layer: str, error: Exception
     what = f"{protocol.name}.{layer}"
     try:
         with np.errstate(all="ignore"):
-            output = _call(protocol, setup, layer, ones, ones, 1)
-            rule = _broken_rule(output, states)
+            output = _call(protocol, setup, layer, ones, np.ones((100, 3)), ones, 1)
+            rule = _broken_rule(output, states, bool(protocol.to_messages))
             if not rule and getattr(protocol, f"pool_{layer}s"):
                 output = _call_pool(protocol, setup, layer, ones[:POOL_WIDTH], ones, 1)
                 if not _is_numbers(output, len(setup.broadcast)):
@@ -92,7 +104,11 @@ def _is_numbers(values: Any, count: int | None = None) -> bool:
     return is_tuple and all(isinstance(value, numbers.Real | np.bool_) for value in values)
 
 
-def _broken_rule(output: Any, states: tuple[str, ...]) -> str:
+def _broken_rule(output: Any, states: tuple[str, ...], is_per_edge: bool) -> str:
+    if is_per_edge:
+        if not (isinstance(output, tuple) and len(output) == 2):
+            return "two things, (new state, to_pool)"
+        output = output[0], 0.0, output[1]
     if not (isinstance(output, tuple) and len(output) == 3):
         return "three things, (new state, sent, to_pool)"
     state, sent, to_pool = output
@@ -101,5 +117,5 @@ def _broken_rule(output: Any, states: tuple[str, ...]) -> str:
     if not _is_numbers((sent,)):
         return "second what it sends, which must be one number"
     if not _is_numbers(to_pool) or len(to_pool) > POOL_WIDTH:
-        return f"third what goes to the pool, a tuple of up to {POOL_WIDTH} numbers, or ()"
+        return f"last what goes to the pool, a tuple of up to {POOL_WIDTH} numbers, or ()"
     return ""

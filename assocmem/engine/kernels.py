@@ -19,12 +19,13 @@ from .. import jit
 from ..errors import InputError
 from ..protocols.base import Protocol, Setup
 from .diagnosis import compile_error
-from .native.intrinsics import row_reader, row_writer
+from .native.intrinsics import edge_reader, row_reader, row_writer
 from .state import INBOX, POOL_WIDTH, SENT, STATE
 
-# The two templates below get these for each protocol, from jit.build.
+# The templates below get these for each protocol, from jit.build.
 kernel: Any
 read_inbox: Any
+read_edges: Any
 read_state: Any
 read_own: Any
 read_shared: Any
@@ -48,6 +49,31 @@ def _layer(
             )
             write_state(at, state)
             write_sent(at, (sent,))
+            add_to_pool((total, 1, 0), to_pool)
+        except Exception:
+            return node + 1
+    return 0
+
+
+def _edge_layer(
+    rows: int,
+    stride: int,
+    start: int,
+    stop: int,
+    constants: int,
+    total: int,
+    t: int,
+    table: int,
+    edge_count: int,
+    first_edge: int,
+    weights: int,
+) -> int:
+    shared = read_shared((constants, 1, 0))
+    for node in range(start, stop):
+        at, edges = (rows, stride, node), read_edges((table, edge_count, first_edge, weights), node)
+        try:
+            state, to_pool = kernel(read_state(at), edges, read_own(at), shared, t)
+            write_state(at, state)
             add_to_pool((total, 1, 0), to_pool)
         except Exception:
             return node + 1
@@ -78,9 +104,12 @@ def compile_layer(protocol: Protocol, setup: Setup, layer: str) -> CompiledLayer
         raise InputError(f"{protocol.name} must define a `{layer}` kernel, as a static method")
     state, own = tuple(getattr(protocol, f"{layer}_state")), tuple(getattr(setup, layer))
     shared = (*setup.shared, *setup.broadcast)
+    side = int(layer == "message")
+    edges = protocol.edge_rows(side), len(protocol.to_messages if side else protocol.to_constraints)
+    maxima = tuple(getattr(protocol, f"{layer}_maxima"))
     try:
         return CompiledLayer(
-            _node_function(function, state, own, shared).address,
+            _node_function(function, state, own, shared, edges, maxima).address,
             _pool_function(pool, shared, len(setup.broadcast)).address if pool else 0,
         )
     except (NumbaError, TypeError) as error:
@@ -89,19 +118,28 @@ def compile_layer(protocol: Protocol, setup: Setup, layer: str) -> CompiledLayer
 
 @functools.cache
 def _node_function(
-    function: Any, state: tuple[str, ...], own: tuple[str, ...], shared: tuple[str, ...]
+    function: Any,
+    state: tuple[str, ...],
+    own: tuple[str, ...],
+    shared: tuple[str, ...],
+    edges: tuple[tuple[str, ...], int],
+    maxima: tuple[int, ...],
 ) -> Any:
+    """`edges` has the names on an edge, and how many of them arrive there."""
+    names, incoming = ("weight", *edges[0]), edges[1]
+    arrays = [types.Array(types.float64, 1, "C", readonly=i <= incoming) for i in range(len(names))]
     return _compile(
-        _layer,
+        _edge_layer if edges[0] else _layer,
         function,
-        (state, own, shared),
+        (state, own, shared, edges, maxima),
+        read_edges=edge_reader(types.BaseTuple.from_types(arrays, namedtuple("edges", names))),
         read_inbox=row_reader(types.UniTuple(types.float64, 1), INBOX),
         read_state=row_reader(_named("state", state), STATE),
         read_own=row_reader(_named("own", own), STATE + len(state)),
         read_shared=row_reader(_named("shared", shared), 0),
         write_sent=row_writer("sent", SENT, range(1, 2)),
         write_state=row_writer(f"the new state {state}", STATE, range(len(state), len(state) + 1)),
-        add_to_pool=row_writer("to_pool", 0, range(POOL_WIDTH + 1), add=True),
+        add_to_pool=row_writer("to_pool", 0, range(POOL_WIDTH + 1), add=True, maxima=maxima),
     )
 
 
@@ -127,6 +165,8 @@ def _compile(template: Any, function: Any, layout: object, **bindings: Any) -> A
     ours = function.__module__.startswith("assocmem.protocols.")
     key = f"{function.__module__}.{function.__qualname__} {layout}" if ours else None
     signature = types.intp(*[types.intp] * template.__code__.co_argcount)
-    decorator = functools.partial(numba.cfunc, signature, **jit.ARITHMETIC)
-    inlined = numba.njit(forceinline=True, no_cpython_wrapper=True, **jit.ARITHMETIC)(function)
+    # Ours allocate nothing, so their arrays need no counts. A user's may miss an array's end.
+    flags = jit.NO_ALLOCATION if ours else {**jit.ARITHMETIC, "boundscheck": True}
+    decorator = functools.partial(numba.cfunc, signature, **flags)
+    inlined = numba.njit(forceinline=True, no_cpython_wrapper=True, **flags)(function)
     return jit.build(decorator, template, key, kernel=inlined, **bindings)

@@ -42,11 +42,16 @@ class Tape(NamedTuple):
     message_rows: Ints
     constraints: Ints
     messages: Ints
+    edge_tables: tuple[Floats, Floats]  # of each layer, if messages are per edge
+    edge_rows: tuple[Ints, Ints]
+    edges: tuple[Ints, Ints]  # the same edges, in each layer's order
     broadcast: int  # how many of the shared values, at their end, the pool rewrites
 
 
 _NONE = np.zeros(0, np.int64)
-NO_TAPE = Tape(np.zeros((0, 0, 0)), 0, _NONE, _NONE, _NONE, _NONE, 0)
+_EMPTY = np.zeros((0, 0, 0))
+_NO_EDGES = (_EMPTY, _EMPTY), (_NONE, _NONE), (_NONE, _NONE)
+NO_TAPE = Tape(_EMPTY, 0, _NONE, _NONE, _NONE, _NONE, *_NO_EDGES, 0)
 
 
 @routine
@@ -64,6 +69,13 @@ def record(tape: Tape, net: Network, cue: int, slot: int) -> None:
                 for index in range(len(nodes)):
                     out[index] = values[nodes[index]]
             out = out[len(nodes) :]
+    for side in range(2):
+        edges = tape.edges[side]
+        for row in tape.edge_rows[side]:
+            values = tape.edge_tables[side][cue, row]
+            for index in range(len(edges)):
+                out[index] = values[edges[index]]
+            out = out[len(edges) :]
     copy(out, net.shared[cue, net.shared.shape[1] - tape.broadcast :])
 
 
@@ -73,7 +85,10 @@ def _record_all(tape: Tape, net: Network, slot: int) -> None:
 
 
 class Recorder:
-    """Owns the tape. `rows` names the recorded rows of the constraint and the message layer."""
+    """Owns the tape. `rows` names the recorded rows of the constraint and the message layer.
+
+    `edge_rows` does the same for the tables of the two `ends`, if messages are per edge.
+    """
 
     def __init__(
         self,
@@ -81,13 +96,26 @@ class Recorder:
         net: Network,
         rows: tuple[Mapping[str, int], Mapping[str, int]],
         broadcast: Sequence[str],
+        edge_rows: tuple[Mapping[str, int], Mapping[str, int]],
+        ends: Any,
     ) -> None:
         self._budget, self._net = request.budget, net
         self.constraints = _nodes("constraints", request.constraints, net.constraints.size)
         self.messages = _nodes("messages", request.messages, net.messages.size)
+        self.edges, on_edges = _NONE, _NO_EDGES
+        if ends:  # the edges of the recorded message nodes
+            is_recorded = np.isin(np.arange(net.messages.size), self.messages)
+            self.edges = np.flatnonzero(np.repeat(is_recorded, np.diff(ends[1].first)))
+            places = ends[1].twin[self.edges].astype(np.int64), self.edges
+            on_edges = (
+                (ends[0].table, ends[1].table),
+                (_listed(edge_rows[0]), _listed(edge_rows[1])),
+                places,
+            )
         self._widths = (
             dict.fromkeys(rows[0], len(self.constraints))
             | dict.fromkeys(rows[1], len(self.messages))
+            | dict.fromkeys([*edge_rows[0], *edge_rows[1]], len(self.edges))
             | dict.fromkeys(broadcast, 1)
         )
         self._row_shape = (len(net.shared), sum(self._widths.values()))
@@ -96,10 +124,11 @@ class Recorder:
         self.tape = Tape(
             np.zeros((0, *self._row_shape)),
             request.stride,
-            np.array(list(rows[0].values()), np.int64),
-            np.array(list(rows[1].values()), np.int64),
+            _listed(rows[0]),
+            _listed(rows[1]),
             self.constraints,
             self.messages,
+            *on_edges,
             len(broadcast),
         )
         self.reserve(0, may_thin=False)
@@ -140,6 +169,10 @@ class Recorder:
         columns = np.split(values, np.cumsum(list(self._widths.values()))[:-1], axis=2)
         states = dict(zip(self._widths, columns, strict=True))
         return recorded, states | {name: states[name][..., 0] for name in self._broadcast}
+
+
+def _listed(rows: Mapping[str, int]) -> Ints:
+    return np.array(list(rows.values()), np.int64)
 
 
 def _nodes(name: str, chosen: Any, count: int) -> Ints:

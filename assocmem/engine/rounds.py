@@ -18,7 +18,7 @@ from .delivery.base import collect, fire, gather, post, prepare, scatter
 from .delivery.implicit import Implicit
 from .native import team
 from .native.intrinsics import call
-from .native.vectors import add, clear, multiply
+from .native.vectors import multiply
 from .recorder import Tape, record
 from .state import (
     ENERGY,
@@ -27,6 +27,7 @@ from .state import (
     MESSAGES,
     OPERATIONS,
     POOL,
+    POOL_WIDTH,
     SENT,
     Layer,
     Network,
@@ -207,11 +208,13 @@ def _pool_step(net: Network, layer: Layer, cues: Ints, t: int) -> bool:
         for part in range(net.parts):
             if net.tally[cue, part, FAILED]:
                 return False
-            if part:
-                add(totals[0], totals[part])
+            for place in range(POOL_WIDTH if part else 0):
+                a, b = totals[0, place], totals[part, place]
+                totals[0, place] = max(a, b) if layer.maxima >> place & 1 else a + b
         if layer.pool and call(layer.pool, (net.shared[cue].ctypes.data, totals.ctypes.data, t)):
             net.tally[cue, 0, FAILED] = POOL
             return False
         for part in range(net.parts):
-            clear(totals[part])
+            for place in range(POOL_WIDTH):
+                totals[part, place] = -math.inf if layer.maxima >> place & 1 else 0.0
     return True

@@ -15,11 +15,12 @@ from ..graph.sparse import Edges
 from ..hardware import IDEAL, Hardware
 from ..inputs import Bools, Floats, Ints, frozen, whole
 from ..jit import entry
-from ..protocols.base import Problem, Protocol
+from ..protocols.base import EdgeProtocol, Problem, Protocol
+from ..protocols.chance import cue_keys
 from ..trace import Source, Trace
-from .assembly import LAYERS, assemble, named_rows
+from .assembly import LAYERS, assemble, named_rows, written_on_edges
 from .costs import COST_KINDS, add_up
-from .delivery.chance import cue_keys
+from .delivery import per_edge
 from .delivery.chip import Chip
 from .delivery.choice import delivery_for
 from .delivery.mixed import MixedDelivery
@@ -75,15 +76,36 @@ class Engine:
         if record:
             rows = named_rows(protocol, 0), named_rows(protocol, 1)
             request = Record() if record is True else record
-            self._recorder = Recorder(request, self.net, rows, list(self.setup.broadcast))
+            edge_rows = written_on_edges(protocol, 0), written_on_edges(protocol, 1)
+            self._recorder = Recorder(
+                request, self.net, rows, list(self.setup.broadcast), edge_rows, self.ends
+            )
+
+    @property
+    def ends(self) -> Any:
+        """Each layer's view of the edges, if messages are per edge."""
+        return self.delivery.ends if self.protocol.to_messages else None
 
     def _problem(self, noise: Floats) -> Problem:
         given, hardware = self.stimulus, self.hardware or IDEAL
+        cue = given.target if given.drive is None else given.drive
         return Problem(
-            self.graph, self.target, given.known, noise, hardware, given.allowed, given.start
+            self.graph,
+            self.target,
+            given.known,
+            noise,
+            hardware,
+            given.allowed,
+            given.start,
+            frozen(cue),
+            self.seed,
         )
 
     def _assemble(self, problem: Problem, edge_work: int) -> None:
+        if self.protocol.to_messages and self.stimulus.heard is not None:
+            raise InputError(
+                f"{self.protocol.name} cannot take missing entries on a dictionary; fill them in"
+            )
         cues, self._work = len(self.target), edge_work + _NODE_WORK * sum(self.graph.shape)
         self.setup = self.protocol.setup(problem)
         parts = team_size(cues, self._work, self._threads)
@@ -91,6 +113,11 @@ class Engine:
 
     def _build_ideal(self, mixed_precision: bool) -> Problem:
         problem = self._problem(self.stimulus.noise)
+        self.delivery: Any
+        if isinstance(self.protocol, EdgeProtocol):
+            self._assemble(problem, per_edge.work(self.graph))
+            self.delivery = per_edge.wire(self.graph, self.protocol, self.net)
+            return problem
         fits_float32 = all(1e-18 < size < 1e18 or not size for size in problem.target_rms.tolist())
         chosen = delivery_for(self.graph, mixed_precision and fits_float32)
         self._assemble(problem, chosen.work(self.graph))
@@ -150,7 +177,9 @@ class Engine:
                 self._run_all(show)
                 return
             except KernelFailure as failure:  # it leaves a round half done, so there is no going on
-                self._failure = runtime_error(self.protocol, self.setup, self.net, *failure.args)
+                self._failure = runtime_error(
+                    self.protocol, self.setup, self.net, self.ends, *failure.args
+                )
         raise self._failure
 
     def _run_all(self, show: Callable[[float], None] | None) -> None:
@@ -182,6 +211,8 @@ class Engine:
         return last
 
     def _groups(self, live: Ints) -> list[Ints]:
+        if self.ends:  # each cue has more on the edges than there are weights to share
+            return list(live[:, None])
         largest = _GROUP if self._work < 5e7 else 12
         count = -(-len(live) // (largest * self._threads)) * self._threads
         tile = TILE_CUES if len(live) > 2 * TILE_CUES * count else 1
@@ -207,7 +238,11 @@ class Engine:
         for side in range(2):
             if name in (rows := named_rows(self.protocol, side)):
                 return self.row(side, rows[name])
+            if name in (rows := written_on_edges(self.protocol, side)):
+                values = self.ends[side].table[:, rows[name]]
+                return np.array(values if side else values[:, self.ends[1].twin])
         known = [*named_rows(self.protocol, 0), *named_rows(self.protocol, 1)]
+        known += [*written_on_edges(self.protocol, 0), *written_on_edges(self.protocol, 1)]
         raise InputError(f"{self.protocol.name} has the states {known}, got {name!r}")
 
     def counts(self) -> Ints:
@@ -237,6 +272,8 @@ class Engine:
             sends=tuple(name or f"{LAYERS[i]}_sent" for i, name in enumerate(self.protocol.sends)),
             constraints=self._recorder.constraints,
             messages=self._recorder.messages,
+            edge_layers=tuple(tuple(written_on_edges(self.protocol, side)) for side in range(2)),
+            edges=self._recorder.edges if self.ends else None,
             last_round=self.watch["rounds"].copy(),
             hardware=self.hardware.faults() | {"seed": self.seed} if self.hardware else None,
             built_in=type(self.protocol).__module__.startswith("assocmem."),

@@ -31,6 +31,7 @@ class Layer(NamedTuple):
     degrees: Ints  # (nodes,)
     kernel: int  # addresses of compiled functions
     pool: int
+    maxima: int  # a bit for each place of the pool that takes a maximum
     totals: Floats  # (cues, parts, POOL_WIDTH): what each thread's nodes gave to the pool
 
 

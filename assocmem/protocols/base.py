@@ -10,12 +10,14 @@ from typing import Any, ClassVar
 
 from ..graph import Graph
 from ..hardware import IDEAL, Hardware
-from ..inputs import Bools, Floats, rms
+from ..inputs import Bools, Floats, one_of, rms
+from .chance import cue_keys, node_keys
 
 # A named tuple of floats: a node's state, its own constants, or the shared ones.
 Values = Any
 # What a kernel returns: the new state, the number sent along the edges, the numbers for the pool.
 Output = tuple[tuple[float, ...], float, tuple[float, ...]]
+EdgeOutput = tuple[tuple[float, ...], tuple[float, ...]]
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,16 @@ class Problem:
     hardware: Hardware = IDEAL
     allowed: Bools | None = None  # (cues, n): for a refit, the nodes that may be non-zero
     start: Floats | None = None  # (cues, n): the estimate that an earlier stage left
+    # (cues, n): what the message nodes hold, with 0 for a missing entry. A dictionary's cue is at
+    # the constraint nodes, so there it is `target`.
+    cue: Any = None
+    seed: int = 0
+
+    def keys(self, layer: str) -> Floats:
+        """(cues, nodes): keys for `uniform` and `normal`. `layer` is "constraint" or "message"."""
+        one_of("layer", layer, ("constraint", "message"))
+        side = int(layer == "message")
+        return node_keys(cue_keys(self.cue, self.seed), side, self.graph.shape[side])
 
     @cached_property
     def target_rms(self) -> Floats:
@@ -39,6 +51,11 @@ class Problem:
     def column_rms(self) -> float:
         """The typical norm of a column of B."""
         return self.graph.row_rms * math.sqrt(self.graph.m / self.graph.n)
+
+    @property
+    def weight_rms(self) -> float:
+        """The typical size of a weight."""
+        return self.graph.row_rms * math.sqrt(self.graph.m / self.graph.edge_count)
 
     @property
     def caution(self) -> float:
@@ -85,6 +102,13 @@ class Protocol:
     # Rounds without a smaller residual after which a run counts as settled; 0 for never.
     patience: ClassVar[int] = 100
 
+    # The places in each layer's `to_pool` of which the pool takes the maximum, not the sum.
+    constraint_maxima: ClassVar[tuple[int, ...]] = ()
+    message_maxima: ClassVar[tuple[int, ...]] = ()
+    # Only an EdgeProtocol has these.
+    to_messages: ClassVar[tuple[str, ...]] = ()
+    to_constraints: ClassVar[tuple[str, ...]] = ()
+
     constraint: ClassVar[Any]
     message: ClassVar[Any]
     pool_constraints: ClassVar[Any] = None
@@ -99,6 +123,10 @@ class Protocol:
         """Whether its penalty falls from round to round."""
         return False
 
+    def edge_rows(self, side: int) -> tuple[str, ...]:
+        """All that a constraint (0) or message (1) node finds on an edge, but for its weight."""
+        return ()
+
     def setup(self, problem: Problem) -> Setup:
         """By default constraint nodes get `own.target` and message nodes `own.weight`."""
         return Setup(constraint={"target": problem.target}, message={"weight": problem.weight})
@@ -106,3 +134,24 @@ class Protocol:
     def stable_range(self, graph: Graph) -> str:
         """What to tell a user whose run diverged."""
         return f"for most protocols a step of at most 1/L = {1 / graph.lipschitz:.4g} is stable"
+
+
+class EdgeProtocol(Protocol):
+    """Kernels `kernel(state, edges, own, shared, t) -> (state, to_pool)` that see each edge.
+
+    `edges` has an array for "weight" and for each name below, with an item for each of the node's
+    edges. A kernel reads what the other layer wrote, and writes in place what it sends and what
+    it keeps. All start at zero, and keep their values from round to round.
+    """
+
+    # `to_messages` and `to_constraints` name the numbers that an edge carries each way.
+    # These name further numbers that each end keeps on each edge.
+    constraint_edge_state: ClassVar[tuple[str, ...]] = ()
+    message_edge_state: ClassVar[tuple[str, ...]] = ()
+
+    sends = ("residual", "estimate")
+
+    def edge_rows(self, side: int) -> tuple[str, ...]:
+        if side:
+            return *self.to_messages, *self.to_constraints, *self.message_edge_state
+        return *self.to_constraints, *self.to_messages, *self.constraint_edge_state

@@ -11,16 +11,20 @@ from typing import Any
 from ..errors import InputError
 from ..inputs import one_of
 from .base import Protocol
+from .bp import BP
 from .bregman import Bregman
+from .expander import Expander
 from .fista import FISTA
 from .gated import Gated
 from .ist import IST
 from .mixture import MixtureVAMP
 from .spiking import Spiking
 from .vamp import VAMP
+from .vote import Vote
 
 _BUILT_IN = {
-    kind.__name__.lower(): kind for kind in (IST, Bregman, FISTA, VAMP, MixtureVAMP, Gated, Spiking)
+    kind.__name__.lower(): kind
+    for kind in (IST, Bregman, FISTA, VAMP, MixtureVAMP, Gated, Spiking, BP, Expander, Vote)
 }
 
 

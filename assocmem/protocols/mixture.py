@@ -126,15 +126,19 @@ class MixtureVAMP(VAMP):
             steps = np.arange(1, PARTS // 2 + 1)
             centres = np.concatenate([-steps, steps]) / np.sqrt(np.mean(steps**2))
             return [(centre * error_rms, (0.1 * error_rms) ** 2) for centre in centres]
-        values = nonzero_values(self.alphabet)
-        groups = np.array_split(np.sort(np.resize(values, max(PARTS, len(values)))), PARTS)
-        # A little spread leaves no gap that a value's rounding could fall into.
-        return [(group.mean(), group.var() + 1e-6 * group.mean() ** 2) for group in groups]
+        return alphabet_parts(np.resize(self.alphabet, max(PARTS, len(self.alphabet))))
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.alphabet is not None:
             object.__setattr__(self, "alphabet", tuple(nonzero_values(self.alphabet).tolist()))
+
+
+def alphabet_parts(values: Sequence[float] | Floats) -> list[tuple[Values, Values]]:
+    """The centre and spread of up to PARTS Gaussians that cover these values."""
+    groups = np.array_split(np.sort(values), min(PARTS, len(values)))
+    # A little spread leaves no gap that a value's rounding could fall into.
+    return [(group.mean(), group.var() + 1e-6 * group.mean() ** 2) for group in groups]
 
 
 def nonzero_values(alphabet: Sequence[float] | Floats) -> Floats:

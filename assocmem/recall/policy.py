@@ -14,6 +14,7 @@ from ..graph.basis import Basis
 from ..inputs import Bools, Floats, own_generator, rms
 from ..noise import NoiseFloor
 from ..protocols.base import Protocol
+from ..protocols.bp import BP
 from ..protocols.bregman import Bregman
 from ..protocols.fista import FISTA
 from ..protocols.gated import Gated
@@ -92,12 +93,13 @@ def default(
     if noisy:
         even = norms.min() > 0.7 * norms.max()  # or VAMP runs wild
         return [partial(_lasso, graph), *passing[: int(even)]]
-    gated = [partial(_to_goal, Gated(), basis.sparse, 600, noisy)] if basis.sparse else []
+    local, sparse = (Gated(), BP(alphabet=alphabet)), basis.sparse
+    on_edges = [partial(_to_goal, p, sparse, 600, noisy) for p in local] if sparse else []
     pursuits = [(0.25, 300 if graph.is_orthonormal else 1000), (0.25, _LONG)]
     if graph.is_orthonormal and _is_uneven(graph):  # then the best threshold depends on the cue
         rounds = int(np.clip(1e8 / graph.edge_count, 2000, 30_000))
         pursuits[1:1] = [(3.0, rounds), (0.01, rounds)]
-    attempts: list[Callable[[], Attempt]] = [*gated, *passing]
+    attempts: list[Callable[[], Attempt]] = [*on_edges, *passing]
     attempts += [partial(_pursuit, graph, *settings) for settings in pursuits]
     attempts.append(partial(_exhaustive, graph))
     attempts += [partial(_reweighted, graph, power) for power in (-0.5, 0.5)]

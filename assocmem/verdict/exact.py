@@ -18,6 +18,7 @@ from .tolerance import (
     OTHER_ENTRY,
     OTHER_GROUP,
     PASSED,
+    TOO_MANY,
     UNPROTECTED,
     Findings,
     weigh,
@@ -73,10 +74,12 @@ class Judge:
     def _judge(
         self, stimulus: Stimulus, floor: NoiseFloor, estimate: Floats, as_rounded: bool
     ) -> Verdict:
-        share = 0.5 if self.basis.sparse or self.is_lattice or self.tolerances.is_noisy else 0.8
+        share = 0.5 if self.tolerances.is_noisy else 0.8
         error, findings = weigh(
             self.graph, self.tolerances, stimulus, floor, estimate, as_rounded, share
         )
+        if self.is_lattice:
+            _hold_to_half(error, stimulus.known, findings, self.graph.m)
         failed = findings["failed"]
         cues = (failed == PASSED).nonzero()[0] if any(failed.tolist()) else slice(None)
         if len(tested := findings[cues]):
@@ -124,3 +127,13 @@ class Judge:
     def unprotected(self) -> Ints:
         """The entries at which an error leaves no mark on the constraints."""
         return np.flatnonzero(~self.protected)
+
+
+def _hold_to_half(error: Floats, known: Floats, findings: Findings, m: int) -> None:
+    """On a lattice, errors of equal sizes can cancel in more ways than any search could try."""
+    half = (m - findings["missing"]) // 2
+    for cue in np.flatnonzero((findings["failed"] == PASSED) & (findings["wrong"] > half)):
+        sizes = np.sort(np.abs(error[cue, (error[cue] != 0) & (known[cue] != 0)]))
+        equal = np.sum(np.diff(sizes) < 30 * findings["limit"][cue])
+        if equal > len(sizes) // 20:
+            findings["failed"][cue], findings["most"][cue] = TOO_MANY, half[cue]

@@ -12,12 +12,12 @@ from typing import Any
 
 import numpy as np
 
-from ..engine.delivery.chance import uniform
 from ..engine.native.vectors import subtract_multiple
 from ..graph import Graph
 from ..graph.basis import Basis
 from ..inputs import Bools, Floats, Ints, own_generator
 from ..jit import entry, routine
+from ..protocols.chance import uniform_at
 from .cholesky import overlap_table
 from .uniqueness import MOST_TABLE
 
@@ -141,9 +141,9 @@ def _search(tableau: Floats, values: Floats, rule: Any, basis: Ints, ratios: Flo
             tableau[row, column] = tableau[basis[row], column]
     tableau = tableau[:rank]
     for step in range(8 * (rank - inside) + 1):
-        row = inside + int(uniform(np.uint64(0), 2 * step) * (rank - inside))
+        row = inside + int(uniform_at(np.uint64(0), 2 * step) * (rank - inside))
         if step:
-            first, chosen = int(uniform(np.uint64(0), 2 * step + 1) * (count - inside)), -1
+            first, chosen = int(uniform_at(np.uint64(0), 2 * step + 1) * (count - inside)), -1
             for offset in range(count - inside):
                 column = inside + (first + offset) % (count - inside)
                 if column != basis[row] and 0.05 < abs(tableau[row, column]) < 20:

@@ -109,9 +109,7 @@ class Diagram:
             style.colour_bar(
                 ax, self.colours[-1], name, cax=ax.inset_axes((1.02, bottom, 0.02, 0.42))
             )
-        self.largest = [
-            peak(story.state(name, rows)) * peak(story.weights) for name in story.trace.sends
-        ]
+        self.largest = [peak(*(story.carried(side, row) for row in rows)) for side in range(2)]
         self.dots = ax.scatter([], [], color=style.GREEN, linewidths=0, zorder=2)
 
     def show(self, moment: Moment) -> list[Artist]:
@@ -122,14 +120,14 @@ class Diagram:
         self.dots.set_visible(moment.travelled < 1)
         if moment.travelled < 1:
             side = int(moment.step == 1)
-            sent = story.state(story.trace.sends[side], moment.row - side)[layers.ends[side]]
+            sent = story.carried(side, moment.row - side)[layers.ends]
             height = moment.travelled if side else 1 - moment.travelled
             tops, bottoms = (x[ends] for x, ends in zip(layers.x, layers.ends, strict=True))
             places = np.column_stack(
                 [bottoms + height * (tops - bottoms), np.full(len(sent), height)]
             )
             self.dots.set_offsets(places)
-            self.dots.set_sizes(70 * np.sqrt(np.abs(sent * layers.weights) / self.largest[side]))
+            self.dots.set_sizes(70 * np.sqrt(np.abs(sent) / self.largest[side]))
         return [self.dots, *layers.nodes]
 
 

@@ -45,6 +45,8 @@ def _data(story: Story) -> dict[str, Any]:
     width = len(entries) + sum(
         len(names) * len(story.shown[i]) for i, names in enumerate(trace.layers)
     )
+    is_per_edge = trace.edges is not None
+    width += 2 * int(np.count_nonzero(story.weights)) * is_per_edge
     rows = spread_rows(len(trace.rounds), int(np.clip(_MOST_VALUES // width, 8, _MOST_ROWS)))
     degrees = trace.graph.constraint_degrees, trace.graph.message_degrees
     layers = [
@@ -54,11 +56,13 @@ def _data(story: Story) -> dict[str, Any]:
             "degrees": degrees[side][story.nodes(side)].tolist(),
             "labels": story.labels(side),
             "sends": trace.sends[side],
+            "edgeName": trace.edge_layers[side][0] if is_per_edge else None,
+            "onEdges": _packed(story.on_edges(side, rows) if is_per_edge else None),
             "states": {name: _packed(story.state(name, rows)) for name in names},
         }
         for side, names in enumerate(trace.layers)
     ]
-    places = np.flatnonzero(story.weights) if trace.graph.is_sparse else None
+    places = np.flatnonzero(story.weights) if trace.graph.is_sparse or is_per_edge else None
     weights = story.weights if places is None else story.weights.flat[places]
     rounds, curves = story.curves
     drawn = story.is_small and story.threshold(0) is not None

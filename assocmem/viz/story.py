@@ -104,6 +104,28 @@ class Story:
         """The dense block of B between the nodes shown."""
         return self.trace.graph.operator.block(self.nodes(0), self.nodes(1))
 
+    @cached_property
+    def _edges_shown(self) -> Ints:
+        """Their places among the recorded edges, in the order of `np.nonzero(self.weights)`."""
+        numbered = self.trace.graph.to_scipy()
+        numbered.data = 1.0 + np.arange(numbered.nnz)
+        block = numbered[:, self.nodes(1)][self.nodes(0)].toarray()
+        return np.asarray(np.searchsorted(np.asarray(self.trace.edges), block[block > 0] - 1))
+
+    def on_edges(self, side: int, rows: Any) -> Floats:
+        """The first number that a layer sent on each shown edge, if messages are per edge."""
+        values = self.trace[self.trace.edge_layers[side][0]]
+        return np.asarray(values[np.asarray(rows)[..., None], self._edges_shown])
+
+    def carried(self, side: int, row: int) -> Floats:
+        """Like `weights`: what each edge carried from that layer."""
+        if self.trace.edges is None:
+            sent = self.state(self.trace.sends[side], row)
+            return self.weights * (sent if side else sent[:, None])
+        block = np.zeros(self.weights.shape)
+        block[self.weights != 0] = self.on_edges(side, row)
+        return block
+
     @property
     def has_potential(self) -> bool:
         return "potential" in self.trace.layers[1]

@@ -123,7 +123,7 @@ def test_a_large_sparse_graph_falls_back_when_gating_fails():
     assert result.ok.all() and result.protocol[0] == "Gated"
     signs = am.Memory(datasets.regular_graph(4000, 2000, 6, "signs", seed=0))
     result = signs.recall(np.sign(datasets.errors(4000, 400, seed=0)))
-    assert (result.ok, result.protocol) == (True, "Bregman")
+    assert (result.ok, result.protocol) == (True, "BP")
     assert np.abs(result.message).max() < 1e-7
 
 

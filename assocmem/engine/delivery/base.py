@@ -6,7 +6,8 @@ a method for each function below whose default does not suit it:
     blocks              for each layer: how many nodes to handle at a time, and the multiple of
                         nodes at which the layer may be cut between threads
     shares_constraints  whether threads share the constraint layer too
-    arriving            (cues, parts, padded m): each thread's share of the constraints' inboxes
+    arriving            (cues, parts, padded m): each thread's share of the constraints' inboxes,
+                        unless it has its own `prepare` and `collect`
 
 Compiled code picks the method by the tuple's class.
 """
@@ -72,6 +73,12 @@ def list_nonzero(values: Any, start: int, stop: int, nodes: Ints) -> Any:
     return np.int64(count)
 
 
+@routine
+def add_energy(net: Network, cue: int, part: int, span: Any) -> None:
+    residuals = net.constraints.rows[cue, net.residual_row, span[0] : span[1]]
+    net.tally[cue, part, ENERGY] += dot(residuals, residuals, len(residuals))
+
+
 @_dispatched
 def prepare(self: Any, side: int, cue: int, part: int, t: int) -> None:
     """Get one thread ready for its part of the constraint (`side` 0) or the message layer."""
@@ -93,8 +100,7 @@ def fire(
     """Run a span of nodes, and tell the stopping rule the residual."""
     run_kernel(net, layer, cue, part, span, t)
     if side == 0:
-        residuals = layer.rows[cue, net.residual_row, span[0] : span[1]]
-        net.tally[cue, part, ENERGY] += dot(residuals, residuals, len(residuals))
+        add_energy(net, cue, part, span)
 
 
 @_dispatched

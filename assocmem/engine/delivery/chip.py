@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -10,8 +12,10 @@ from ...hardware import Hardware
 from ...inputs import Floats, frozen, require_room, rms
 from ...protocols.base import Protocol
 from ..state import STATE, Network
+from . import per_edge
 from .base import usual_fields
-from .faulty import Faulty, levels_of, to_level
+from .faulty import Faults, Faulty, levels_of, to_level
+from .faulty_edges import FaultyEdges
 
 
 class Chip:
@@ -76,34 +80,61 @@ class Chip:
 
     def wire(
         self, protocol: Protocol, keys: NDArray[np.uint64], full_scale: Floats, net: Network
-    ) -> Faulty:
-        hardware, graph, cues = self.hardware, self.graph, len(keys)
-        held = graph.edge_count if hardware.drop and hardware.lost == "last" else 0
-        depth = hardware.delay + 2
-        require_room(
-            "the messages in flight",
-            8 * cues * (2 * held + depth * sum(graph.shape)),
-            "simulate fewer cues at a time, or a shorter delay",
-        )
-        levels = levels_of(hardware.message_bits)
-        spike = protocol.sends[1] if protocol.spikes else None
-        states = max(len(protocol.constraint_state), len(protocol.message_state))
-        return Faulty(
-            *usual_fields(net, 256),
-            graph.edges._replace(weight=frozen(self.forward.data)),
-            self.backward.data,
+    ) -> Faulty | FaultyEdges:
+        hardware, levels = self.hardware, levels_of(self.hardware.message_bits)
+        faults = Faults(
             keys,
             (self.dead[0], self.dead[1]),
-            self.noise_gain,
-            (np.zeros((cues, depth, graph.m)), np.zeros((cues, depth, graph.n))),
-            np.zeros((2, cues, held)),
-            np.zeros((cues, net.parts, STATE + states + 8)),
             full_scale,
             (levels, 0.0 if protocol.spikes else levels),
             levels_of(hardware.state_bits),
-            STATE + protocol.message_state.index(spike) if spike else -1,
             float(hardware.node_noise),
             float(hardware.drop),
             float(hardware.update),
             int(hardware.delay),
+        )
+        states = max(len(protocol.constraint_state), len(protocol.message_state))
+        wire = self._wire_edges if protocol.to_messages else self._wire_sums
+        return wire(protocol, faults, net, states)
+
+    def _history(self, cues: int, *shapes: tuple[int, ...]) -> tuple[Floats, Floats]:
+        depth = self.hardware.delay + 2
+        numbers = depth * sum(map(math.prod, shapes)) + 2 * self.graph.edge_count * bool(
+            self.hardware.drop
+        )
+        way_out = "simulate fewer cues at a time, or a shorter delay"
+        require_room("the messages in flight", 8 * cues * numbers, way_out)
+        return np.zeros((cues, depth, *shapes[0])), np.zeros((cues, depth, *shapes[1]))
+
+    def _wire_sums(self, protocol: Protocol, faults: Faults, net: Network, states: int) -> Faulty:
+        graph, cues = self.graph, len(faults.keys)
+        held = graph.edge_count if faults.drop and self.hardware.lost == "last" else 0
+        spike = protocol.sends[1] if protocol.spikes else None
+        return Faulty(
+            *usual_fields(net, 256),
+            faults,
+            graph.edges._replace(weight=frozen(self.forward.data)),
+            self.backward.data,
+            self.noise_gain,
+            self._history(cues, (graph.m,), (graph.n,)),
+            np.zeros((2, cues, held)),
+            np.zeros((cues, net.parts, STATE + states + 8)),
+            STATE + protocol.message_state.index(spike) if spike else -1,
+        )
+
+    def _wire_edges(
+        self, protocol: Protocol, faults: Faults, net: Network, states: int
+    ) -> FaultyEdges:
+        graph, cues = self.graph, len(faults.keys)
+        ends = per_edge.ends_of(graph, protocol, cues, (self.forward.data, self.backward.data))
+        rows = states + max(end.table.shape[1] for end in ends)
+        return FaultyEdges(
+            per_edge.blocks_of(graph),
+            True,
+            ends,
+            faults,
+            self._history(cues, *((end.outgoing, len(end.weight)) for end in ends)),
+            np.zeros((cues, net.parts, rows, 1 + max(degrees.max() for degrees in graph.degrees))),
+            float(self.hardware.edge_noise),
+            self.hardware.lost == "last",
         )

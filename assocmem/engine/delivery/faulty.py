@@ -11,46 +11,53 @@ from numpy.typing import NDArray
 from ...graph.sparse import Edges
 from ...inputs import Bools, Floats, Ints
 from ...jit import helper, routine
+from ...protocols.chance import mix, normal_at, uniform_at
 from ..state import ENERGY, INBOX, LOST, SATURATED, SENT, STATE, Layer, Network, run_kernel
 from .base import Blocks
-from .chance import mix, normal, uniform
 
-_DROP, _UPDATE, _NODE_NOISE, _EDGE_NOISE = range(4)
+DROP, UPDATE, NODE_NOISE, EDGE_NOISE = range(4)
+
+
+class Faults(NamedTuple):
+    """Those that act alike under both kernel contracts."""
+
+    keys: NDArray[np.uint64]  # (cues,)
+    dead: tuple[Bools, Bools]
+    full_scale: Floats  # (cues, 2)
+    message_levels: tuple[float, float]  # 2^(bits - 1), or 0 for no rounding
+    state_levels: float
+    node_noise: float
+    drop: float
+    update: float
+    delay: int
 
 
 class Faulty(NamedTuple):
     blocks: Blocks
     shares_constraints: bool
     arriving: Floats
+    faults: Faults
     edges: Edges  # with the forward weights
     backward: Floats  # (edges,)
-    keys: NDArray[np.uint64]  # (cues,)
-    dead: tuple[Bools, Bools]
     noise_gain: tuple[Floats, Floats]  # the standard deviation of edge noise in each inbox
     history: tuple[Floats, Floats]  # (cues, delay + 2, nodes): what was sent, by round
     held: Floats  # (2, cues, edges), or no edges if a lost message counts as zero
     kept: Floats  # (cues, parts, rows): scratch
-    full_scale: Floats  # (cues, 2)
-    message_levels: tuple[float, float]  # 2^(bits - 1), or 0 for no rounding
-    state_levels: float
     exact_row: int  # the message state that holds a spike, which needs no rounding
-    node_noise: float
-    drop: float
-    update: float
-    delay: int
 
     def fire(
         self, net: Network, layer: Layer, side: int, cue: int, part: int, span: Any, t: int
     ) -> None:
+        faults = self.faults
         rows, kept, tally = layer.rows[cue], self.kept[cue, part], net.tally[cue, part]
-        history = self.history[side][cue, t % (self.delay + 2)]
-        before = self.history[side][cue, (t - 1) % (self.delay + 2)]
-        scale = self.full_scale[cue, side]
+        history = self.history[side][cue, t % (faults.delay + 2)]
+        before = self.history[side][cue, (t - 1) % (faults.delay + 2)]
+        scale = faults.full_scale[cue, side]
         for node in range(span[0], span[1]):
-            if self.dead[side][node]:
+            if faults.dead[side][node]:
                 continue
             if self.noise_gain[side][node]:
-                noise = normal(_stream(self, cue, _EDGE_NOISE, side, t), node)
+                noise = normal_at(stream_of(faults, cue, EDGE_NOISE, side, t), node)
                 rows[INBOX, node] += self.noise_gain[side][node] * noise
             for row in range(STATE, STATE + layer.states):
                 kept[row] = rows[row, node]
@@ -58,52 +65,54 @@ class Faulty(NamedTuple):
             run_kernel(net, layer, cue, part, (node, node + 1), t)
             if side == 0:  # the stopping rule is not fooled by a stale or a rounded residual
                 tally[ENERGY] += rows[net.residual_row, node] ** 2
-            if uniform(_stream(self, cue, _UPDATE, side, t), node) >= self.update:
+            if uniform_at(stream_of(faults, cue, UPDATE, side, t), node) >= faults.update:
                 for row in range(STATE, STATE + layer.states):
                     rows[row, node] = kept[row]
                 rows[SENT, node] = history[node] = before[node]  # it repeats what it last sent
                 continue
             for row in range(STATE, STATE + layer.states):
                 if side == 0 or row != self.exact_row:
-                    rows[row, node] = _rounded(rows[row, node], scale, self.state_levels, tally)
+                    rows[row, node] = rounded(rows[row, node], scale, faults.state_levels, tally)
             sent = rows[SENT, node]
-            if self.node_noise:
-                sent += self.node_noise * normal(_stream(self, cue, _NODE_NOISE, side, t), node)
-            sent = _rounded(sent, scale, self.message_levels[side], tally)
+            if faults.node_noise:
+                sent += faults.node_noise * normal_at(
+                    stream_of(faults, cue, NODE_NOISE, side, t), node
+                )
+            sent = rounded(sent, scale, faults.message_levels[side], tally)
             rows[SENT, node] = history[node] = sent
 
     def gather(self, net: Network, cues: Ints, part: int, start: int, stop: int, t: int) -> None:
-        first_edge, constraint, _ = self.edges
+        faults, (first_edge, constraint, _) = self.faults, self.edges
         for cue in cues:
-            sent = self.history[0][cue, (t - self.delay) % (self.delay + 2)]
-            stream, held, losses = _stream(self, cue, _DROP, 0, t), self.held[0, cue], 0
+            sent = self.history[0][cue, (t - faults.delay) % (faults.delay + 2)]
+            stream, held, losses = stream_of(faults, cue, DROP, 0, t), self.held[0, cue], 0
             for node in range(start, stop):
                 total = 0.0
                 for edge in range(np.uint64(first_edge[node]), np.uint64(first_edge[node + 1])):
-                    value, lost = _cross(sent[constraint[edge]], edge, self.drop, stream, held)
+                    value, lost = _cross(sent[constraint[edge]], edge, faults.drop, stream, held)
                     total += self.backward[edge] * value
                     losses += lost
                 net.messages.rows[cue, INBOX, node] = total
             net.tally[cue, part, LOST] += losses
 
     def scatter(self, net: Network, cues: Ints, part: int, start: int, stop: int, t: int) -> None:
-        first_edge, constraint, weight = self.edges
+        faults, (first_edge, constraint, weight) = self.faults, self.edges
         for cue in cues:
-            sent = self.history[1][cue, (t - self.delay) % (self.delay + 2)]
-            stream, held, losses = _stream(self, cue, _DROP, 1, t), self.held[1, cue], 0
+            sent = self.history[1][cue, (t - faults.delay) % (faults.delay + 2)]
+            stream, held, losses = stream_of(faults, cue, DROP, 1, t), self.held[1, cue], 0
             arriving = self.arriving[cue, part]
             for node in range(start, stop):
                 if sent[node] != 0 or len(held):
                     for edge in range(np.uint64(first_edge[node]), np.uint64(first_edge[node + 1])):
-                        value, lost = _cross(sent[node], edge, self.drop, stream, held)
+                        value, lost = _cross(sent[node], edge, faults.drop, stream, held)
                         arriving[constraint[edge]] += weight[edge] * value
                         losses += lost
             net.tally[cue, part, LOST] += losses
 
 
 @routine
-def _stream(faulty: Faulty, cue: int, fault: int, side: int, t: int) -> Any:
-    return mix(faulty.keys[cue], 8 * t + 2 * fault + side)
+def stream_of(faults: Faults, cue: int, fault: int, side: int, t: int) -> Any:
+    return mix(faults.keys[cue], 8 * t + 2 * fault + side)
 
 
 @routine
@@ -111,7 +120,7 @@ def _cross(value: float, edge: Any, drop: float, stream: Any, held: Floats) -> t
     """What comes out of an edge, and whether a message was lost on it."""
     if drop == 0:
         return value, False
-    lost = uniform(stream, edge) < drop
+    lost = uniform_at(stream, edge) < drop
     arrived = value * (1 - lost)  # a branch here would be mispredicted at every loss
     if len(held):
         held[edge] = arrived = arrived + held[edge] * lost
@@ -119,7 +128,7 @@ def _cross(value: float, edge: Any, drop: float, stream: Any, held: Floats) -> t
 
 
 @routine
-def _rounded(value: float, full_scale: float, levels: float, tally: Floats) -> float:
+def rounded(value: float, full_scale: float, levels: float, tally: Floats) -> float:
     if levels == 0:
         return value
     level, saturated = to_level(value, full_scale, levels)

@@ -84,8 +84,44 @@ def row_reader(kind: Any, first_row: int) -> Any:
     return intrinsic(typer)
 
 
-def row_writer(what: str, first_row: int, counts: range, add: bool = False) -> Any:
-    """`write((address, stride, node), values)`: store or add a tuple into consecutive rows."""
+def edge_reader(kind: Any) -> Any:
+    """`read((table, stride, first, weight), node)`: a tuple of arrays over that node's edges.
+
+    It holds the weights, and then consecutive rows of the table. `first` points to uint32.
+    """
+
+    def typer(typing: Any, place: Any, node: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            table, stride, first, weight = (builder.extract_value(args[0], i) for i in range(4))
+            first = builder.gep(builder.inttoptr(first, ir.IntType(32).as_pointer()), [args[1]])
+            start, stop = (
+                builder.zext(builder.load(builder.gep(first, [stride.type(i)])), stride.type)
+                for i in range(2)
+            )
+            arrays, size = [], stride.type(8)
+            for row, array_kind in enumerate(kind):
+                offset = builder.add(builder.mul(stride, stride.type(max(row - 1, 0))), start)
+                array = context.make_array(array_kind)(context, builder)
+                data = _cell(builder, table if row else weight, offset)
+                shape = [builder.sub(stop, start, flags=("nsw",))]
+                context.populate_array(
+                    array, data=data, shape=shape, strides=[size], itemsize=size, meminfo=None
+                )
+                arrays.append(array._getvalue())
+            return context.make_tuple(builder, kind, arrays)
+
+        return kind(place, node), emit
+
+    return intrinsic(typer)
+
+
+def row_writer(
+    what: str, first_row: int, counts: range, add: bool = False, maxima: tuple[int, ...] = ()
+) -> Any:
+    """`write((address, stride, node), values)`: store a tuple in consecutive rows, or `add` it.
+
+    At the places in `maxima`, the larger value is kept in place of the sum.
+    """
 
     def typer(typing: Any, place: Any, values: Any) -> Any:
         if not isinstance(values, types.BaseTuple) or len(values) not in counts:
@@ -101,7 +137,12 @@ def row_writer(what: str, first_row: int, counts: range, add: bool = False) -> A
                 value = context.cast(builder, value, kind, types.float64)
                 if add:
                     before = _tag(builder, builder.load(cell), name)
-                    value = builder.fadd(before, value, flags=("reassoc", "nsz", "contract"))
+                    if index in maxima:
+                        value = builder.select(
+                            builder.fcmp_ordered(">", value, before), value, before
+                        )
+                    else:
+                        value = builder.fadd(before, value, flags=("reassoc", "nsz", "contract"))
                 _tag(builder, builder.store(value, cell), name)
 
         return types.void(place, values), emit

@@ -30,7 +30,8 @@ function unpack(packed) {
 }
 
 const unpackAll = (named) => Object.fromEntries(Object.entries(named).map(([k, v]) => [k, unpack(v)]));
-const layers = data.layers.map((layer) => ({ ...layer, size: layer.nodes.length, states: unpackAll(layer.states) }));
+const layers = data.layers.map((layer) => (
+  { ...layer, size: layer.nodes.length, states: unpackAll(layer.states), onEdges: unpack(layer.onEdges) }));
 const curves = unpackAll(data.curves);
 const [weights, threshold, trueError, cue, truth, recalled] =
   ["weights", "threshold", "trueError", "cue", "truth", "recalled"].map((name) => unpack(data[name]));
@@ -51,7 +52,12 @@ function rowOf(side, name) {
   return done ? view.row : view.row - 1;
 }
 const now = (side, name, node) => layers[side].states[name][rowOf(side, name) * layers[side].size + node];
-const sent = (side, node) => now(side, layers[side].sends, node);
+// What an edge carries from that layer.
+function carried(side, constraint, message) {
+  const { onEdges, sends } = layers[side];
+  if (!onEdges) return weight(constraint, message) * now(side, sends, side ? message : constraint);
+  return onEdges[rowOf(side, sends) * edgeAt.size + edgeAt.get(constraint * layers[1].size + message)];
+}
 const format = (value, digits) => String(Number(value.toPrecision(digits)).toExponential())
   .replace(/.*e[+-][0-3]$/, (text) => Number(text));
 
@@ -166,7 +172,8 @@ function placing(width, height) {
 }
 
 function drawEdges(pen, places) {
-  const from = +(view.step === 1), largest = layers[from].states[layers[from].sends].peak * weights.peak;
+  const from = +(view.step === 1);
+  const largest = layers[from].onEdges?.peak ?? layers[from].states[layers[from].sends].peak * weights.peak;
   for (let i = 0; i < layers[0].size; i++) for (let j = 0; j < layers[1].size; j++) {
     const w = weight(i, j), nodes = [i, j];
     if (!w) continue;
@@ -175,7 +182,7 @@ function drawEdges(pen, places) {
     line(pen, ends, colour, 0.4 + 1.6 * Math.abs(w) / weights.peak, w < 0 ? [4, 3] : []);
     if (view.travelled < 1) {
       const [x, y] = [0, 1].map((k) => ends[from][k] + view.travelled * (ends[1 - from][k] - ends[from][k]));
-      dot(pen, x, y, 6 * (Math.abs(w * sent(from, nodes[from])) / largest) ** 0.25, GREEN);
+      dot(pen, x, y, 6 * (Math.abs(carried(from, i, j)) / largest) ** 0.25, GREEN);
     }
   }
 }
@@ -273,14 +280,17 @@ function describeNode() {
   const series = names.map((name, i) => [name, data.rounds.map((_, row) => states[name][row * size + node]), COLOURS[i % 6]]);
   drawByRound("history", data.rounds, series, extent(...series.map((s) => s[1])));
   const edges = other.labels
-    .map((label, k) => ({ label, w: side ? weight(k, node) : weight(node, k), incoming: sent(1 - side, k) }))
-    .filter((edge) => edge.w)
-    .sort((a, b) => Math.abs(b.w * b.incoming) - Math.abs(a.w * a.incoming));
+    .map((label, k) => ({ label, ends: side ? [k, node] : [node, k] }))
+    .filter(({ ends }) => weight(...ends))
+    .map(({ label, ends }) => ({ label, w: weight(...ends), incoming: carried(1 - side, ...ends), outgoing: carried(side, ...ends) }))
+    .sort((a, b) => Math.abs(b.incoming) - Math.abs(a.incoming));
   const digits = data.weights.bytes === 2 ? 3 : 4;
   fillTable("edges", ["edge to", "weight", "coming in", "going out"], edges.slice(0, EDGES_LISTED).map(
-    ({ label, w, incoming }) => [label, ...[w, w * incoming, w * sent(side, node)].map((v) => format(v, digits))]));
+    ({ label, w, incoming, outgoing }) => [label, ...[w, incoming, outgoing].map((v) => format(v, digits))]));
   byId("edge-note").textContent = `${Math.min(edges.length, EDGES_LISTED)} of ${layers[side].degrees[node]} edges, ` +
-    "largest incoming first. A message is the weight times what the node sent.";
+    "largest incoming first. " + (other.edgeName
+      ? `Each edge has its own messages: ${other.edgeName} coming in, ${layers[side].edgeName} going out.`
+      : "A message is the weight times what the node sent.");
 }
 
 function draw() {

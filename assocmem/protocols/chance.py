@@ -1,4 +1,4 @@
-"""Random numbers that are a function of (seed, cue, fault, round, node or edge).
+"""Random numbers that are a function of (seed, cue, purpose, round, node or edge).
 
 They carry no state, so threads and the order of a batch cannot change them.
 """
@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...inputs import Floats
-from ...jit import helper
+from ..inputs import Floats
+from ..jit import helper
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 _MIXERS = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
@@ -41,12 +41,31 @@ def mix(key: Any, index: Any) -> Any:
 
 
 @helper
-def uniform(stream: Any, index: Any) -> float:
+def uniform_at(stream: Any, index: Any) -> float:
     """In [0, 1)."""
     return float(np.int64(mix(stream, index) >> np.uint64(11))) * 2.0**-53
 
 
 @helper
-def normal(stream: Any, index: int) -> float:
-    radius = math.sqrt(-2 * math.log(1 - uniform(stream, 2 * index)))
-    return radius * math.cos(2 * math.pi * uniform(stream, 2 * index + 1))
+def normal_at(stream: Any, index: int) -> float:
+    radius = math.sqrt(-2 * math.log(1 - uniform_at(stream, 2 * index)))
+    return radius * math.cos(2 * math.pi * uniform_at(stream, 2 * index + 1))
+
+
+def node_keys(keys: NDArray[np.uint64], side: int, count: int) -> Floats:
+    """(cues, count): a key for each node, as a whole number that a float holds exactly."""
+    # Faults use the streams from 8 upward.
+    bits = mix(mix(keys[:, None], np.array([side])), np.arange(count, dtype=np.uint64))
+    return np.asarray(bits >> np.uint64(11), float)
+
+
+@helper
+def uniform(key: float, t: int, draw: int = 0) -> float:
+    """For a kernel: a random number in [0, 1). Give each draw of one round its own `draw`."""
+    return uniform_at(mix(np.uint64(key), t), 2 * draw)
+
+
+@helper
+def normal(key: float, t: int, draw: int = 0) -> float:
+    """Like `uniform`, from the standard normal distribution."""
+    return normal_at(mix(np.uint64(key), t), draw)

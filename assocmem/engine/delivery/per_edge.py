@@ -1,0 +1,136 @@
+"""Delivery for protocols that put a message of its own on each edge.
+
+Each layer has a table with a column for each edge, in the order of its own nodes. Its rows are
+what arrived, what the node wrote, and the edge's state at that end. Pairs of values are for
+(constraint, message) nodes.
+"""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...graph import Graph
+from ...inputs import Floats, Ints, frozen, require_room
+from ...jit import routine
+from ...protocols.base import Protocol
+from ..native.intrinsics import call
+from ..state import FAILED, MESSAGES, OPERATIONS, PADDING, Layer, Network
+from .base import Blocks, add_energy
+
+Indices = NDArray[np.uint32]
+_BLOCK_EDGES = 600  # their rows fit the first-level cache
+
+
+class End(NamedTuple):
+    """The edges as one layer sees them. Node i has those from `first[i]` up to `first[i + 1]`."""
+
+    first: Indices
+    weight: Floats
+    twin: Indices  # where each edge is in the other layer's order
+    table: Floats  # (cues, rows, edges)
+    incoming: int  # how many rows of each kind
+    outgoing: int
+
+
+class PerEdge(NamedTuple):
+    blocks: Blocks
+    shares_constraints: bool
+    ends: tuple[End, End]
+
+    def prepare(self, side: int, cue: int, part: int, t: int) -> None:
+        pass
+
+    def collect(self, net: Network, cues: Ints, part: int, start: int, stop: int, t: int) -> None:
+        pass
+
+    def fire(
+        self, net: Network, layer: Layer, side: int, cue: int, part: int, span: Any, t: int
+    ) -> None:
+        end, other = self.ends[side], self.ends[1 - side]
+        first, last = end.first[span[0]], end.first[span[1]]
+        twins = end.twin[first:last]
+        for row in range(end.incoming):
+            arrived, sent = end.table[cue, row, first:last], other.table[cue, other.incoming + row]
+            for edge in range(len(twins)):
+                arrived[edge] = sent[twins[edge]]
+        run_edge_kernel(net, layer, end, cue, part, span, t)
+        for row in range(end.incoming, end.incoming + end.outgoing):
+            count_on_edges(end.table[cue, row, first:last], side, net.tally[cue, part])
+        if side == 0:
+            add_energy(net, cue, part, span)
+
+
+@routine
+def run_edge_kernel(
+    net: Network, layer: Layer, end: End, cue: int, part: int, span: Any, t: int
+) -> None:
+    rows, table = layer.rows[cue], end.table[cue]
+    nodes = rows.ctypes.data, rows.shape[1], span[0], span[1]
+    others = net.shared[cue].ctypes.data, layer.totals[cue, part].ctypes.data, t
+    edges = table.ctypes.data, table.shape[1], end.first.ctypes.data, end.weight.ctypes.data
+    failed = call(layer.kernel, (*nodes, *others, *edges))
+    if failed:
+        net.tally[cue, part, FAILED] = failed
+
+
+@routine
+def count_on_edges(sent: Floats, side: int, tally: Floats) -> None:
+    """Each number that is not zero is one message, and one operation."""
+    count = 0
+    for edge in range(len(sent)):
+        count += sent[edge] != 0
+    tally[MESSAGES + side] += count
+    tally[OPERATIONS] += count
+
+
+def _orders(graph: Graph) -> tuple[Indices, Indices, Indices]:
+    """Where each constraint node's edges start, and each layer's `twin`."""
+    by_constraint = np.argsort(graph.edges.constraint, kind="stable").astype(np.uint32)
+    by_message = np.empty_like(by_constraint)
+    by_message[by_constraint] = np.arange(len(by_constraint), dtype=np.uint32)
+    first = np.append(0, np.cumsum(np.bincount(graph.edges.constraint, minlength=graph.m)))
+    return frozen(first.astype(np.uint32)), frozen(by_constraint), frozen(by_message)
+
+
+def ends_of(
+    graph: Graph, protocol: Protocol, cues: int, weights: tuple[Floats, Floats]
+) -> tuple[End, End]:
+    """`weights` are those that each layer uses, both in the order of `graph.edges`."""
+    rows, count = [len(protocol.edge_rows(side)) for side in range(2)], len(weights[0])
+    require_room(
+        f"the state of {count:,} edges", 8 * cues * count * sum(rows), "use fewer cues at a time"
+    )
+    first, *twins = graph.derived(_orders)
+    widths = len(protocol.to_messages), len(protocol.to_constraints)
+    starts, ordered = (first, graph.edges.start), (weights[0][twins[0]], weights[1])
+    constraints, messages = (
+        End(
+            starts[s],
+            frozen(ordered[s]),
+            twins[s],
+            np.zeros((cues, rows[s], count)),
+            widths[1 - s],
+            widths[s],
+        )
+        for s in range(2)
+    )
+    return constraints, messages
+
+
+def blocks_of(graph: Graph) -> Blocks:
+    sizes = [max(1, _BLOCK_EDGES * count // max(graph.edge_count, 1)) for count in graph.shape]
+    return (sizes[0], PADDING), (sizes[1], PADDING)
+
+
+def work(graph: Graph) -> int:
+    return 60 * graph.edge_count
+
+
+def wire(graph: Graph, protocol: Protocol, net: Network) -> PerEdge:
+    weights = graph.edges.weight
+    return PerEdge(
+        blocks_of(graph), True, ends_of(graph, protocol, len(net.shared), (weights, weights))
+    )

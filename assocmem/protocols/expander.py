@@ -1,0 +1,59 @@
+"""Expander decoding (Jafarpour, Xu, Hassibi and Calderbank 2009; Mazumdar and Rawat 2017)."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from ..inputs import number
+from .base import EdgeOutput, EdgeProtocol, Problem, Setup, Values
+
+
+@dataclass(frozen=True)
+class Expander(EdgeProtocol):
+    """A constraint tells each neighbour the gap: the change that would satisfy it alone.
+
+    A node adds a gap that over the share `majority` of its edges report. Gaps within `tolerance`
+    are equal; it defaults to the cue's noise floor, over the size of a weight.
+    """
+
+    majority: float = 0.5
+    tolerance: float | None = None
+
+    to_messages = ("gap",)
+    to_constraints = ("guess",)
+    patience = 10
+
+    @staticmethod
+    def constraint(state: Values, edges: Values, own: Values, shared: Values, t: int) -> EdgeOutput:
+        residual = -own.target
+        for k in range(len(edges.weight)):
+            residual += edges.weight[k] * edges.guess[k]
+        for k in range(len(edges.weight)):
+            edges.gap[k] = -residual / edges.weight[k]
+        return (residual,), ()
+
+    @staticmethod
+    def message(state: Values, edges: Values, own: Values, shared: Values, t: int) -> EdgeOutput:
+        estimate, most = state.estimate, shared.majority * len(edges.weight)
+        for gap in edges.gap:
+            if abs(gap) > shared.tolerance:
+                agreeing = 0
+                for other in edges.gap:
+                    agreeing += abs(other - gap) <= shared.tolerance
+                if agreeing > most:
+                    estimate, most = state.estimate + gap, agreeing
+        for k in range(len(edges.weight)):
+            edges.guess[k] = estimate
+        return (estimate,), ()
+
+    def setup(self, problem: Problem) -> Setup:
+        usual = 4 * problem.noise / problem.weight_rms
+        tolerance = usual if self.tolerance is None else self.tolerance
+        return Setup(
+            {"majority": self.majority, "tolerance": tolerance}, {"target": problem.target}
+        )
+
+    def __post_init__(self) -> None:
+        number("majority", self.majority, high=1)
+        if self.tolerance is not None:
+            number("tolerance", self.tolerance)

@@ -1,0 +1,60 @@
+"""Majority voting (Salavati, Karbasi and Shokrollahi), for errors that are whole numbers."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..inputs import number
+from .base import EdgeOutput, EdgeProtocol, Problem, Setup, Values
+
+
+@dataclass(frozen=True)
+class Vote(EdgeProtocol):
+    """A constraint tells each neighbour only which way to move, if it is off by over `tolerance`.
+
+    A node moves by one `unit` if the votes, net, exceed the share `majority` of its edges.
+    `tolerance` defaults to the cue's noise floor.
+    """
+
+    majority: float = 0.6
+    unit: float = 1.0
+    tolerance: float | None = None
+
+    to_messages = ("vote",)
+    to_constraints = ("guess",)
+    patience = 20
+
+    @staticmethod
+    def constraint(state: Values, edges: Values, own: Values, shared: Values, t: int) -> EdgeOutput:
+        residual = -own.target
+        for k in range(len(edges.weight)):
+            residual += edges.weight[k] * edges.guess[k]
+        for k in range(len(edges.weight)):
+            edges.vote[k] = -np.sign(residual * edges.weight[k]) * (
+                abs(residual) > shared.tolerance
+            )
+        return (residual,), ()
+
+    @staticmethod
+    def message(state: Values, edges: Values, own: Values, shared: Values, t: int) -> EdgeOutput:
+        votes = 0.0
+        for vote in edges.vote:
+            votes += vote
+        is_carried = abs(votes) > shared.majority * len(edges.weight)
+        estimate = state.estimate + shared.unit * np.sign(votes) * is_carried
+        for k in range(len(edges.weight)):
+            edges.guess[k] = estimate
+        return (estimate,), ()
+
+    def setup(self, problem: Problem) -> Setup:
+        tolerance = 4 * problem.noise if self.tolerance is None else self.tolerance
+        shared = {"majority": self.majority, "unit": self.unit, "tolerance": tolerance}
+        return Setup(shared, {"target": problem.target})
+
+    def __post_init__(self) -> None:
+        number("majority", self.majority, high=1)
+        number("unit", self.unit, positive=True)
+        if self.tolerance is not None:
+            number("tolerance", self.tolerance)
