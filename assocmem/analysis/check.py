@@ -148,6 +148,10 @@ class _Comparison:
         self.B, self.worst, self.round = _Matrix.of(trace), 0.0, 0
         self.row: int | None = 0
         self.peaks = {"onsager": 1.0}  # a share, so judged against one
+        if "spread" in trace.constants:  # BP's beliefs can be far below their own rounding
+            self.peaks |= dict.fromkeys(
+                ("mean", "estimate"), float(trace.constants["spread"]) ** 0.5
+            )
         self.nodes = dict.fromkeys(trace.layers[0], trace.constraints)
         self.nodes |= dict.fromkeys(trace.layers[1], trace.messages)
         if trace.edges is not None:

@@ -34,12 +34,9 @@ class EdgeAlgebra:
         return [(at.T @ at - scipy.sparse.eye_array(at.shape[1])).tocsr() for at in self.at]
 
 
-def _posterior(summing: Any, evidence: Any, known: Any, c: Any) -> tuple[Any, Any]:
-    pull, firmness = (summing @ part for part in evidence)
-    centre, spread = (
-        np.array([[0.0], *([getattr(c, f"{name}_{part}")] for part in range(int(c.parts)))])
-        for name in ("centre", "spread")
-    )
+def _posterior(pull: Any, firmness: Any, known: Any, c: Any) -> tuple[Any, Any]:
+    parts = [(getattr(c, f"centre_{i}"), getattr(c, f"spread_{i}")) for i in range(int(c.parts))]
+    centre, spread = np.array([(0, 0), *(parts or [(0, c.spread)])]).T[:, :, None]
     variance = spread / (1 + spread * firmness)
     mean = centre + variance * (pull - centre * firmness)
     level = (spread * pull**2 + 2 * centre * pull - firmness * centre**2) / (
@@ -49,7 +46,7 @@ def _posterior(summing: Any, evidence: Any, known: Any, c: Any) -> tuple[Any, An
     chance[1:] *= c.odds
     chance /= chance.sum(axis=0)
     overall = np.sum(chance * mean, axis=0)
-    scatter = np.sum(chance * (variance + (mean - overall) ** 2), axis=0) + 1e-32 * c.spread
+    scatter = np.sum(chance * (variance + (mean - overall) ** 2), axis=0)
     free = 1 / (firmness + 0.01 / c.spread)
     return np.where(known, overall, pull * free), np.where(known, scatter, free)
 
@@ -63,12 +60,14 @@ def bp(B: Any, r: Any, s: Any, c: Any, t: int) -> None:
     s.precision = w**2 / (
         edges.others[0] @ (w**2 * variance) + c.noise_variance + 1e-30 * w**2 * c.spread
     )
-    evidence = s.precision * s.value, s.precision
-    mean, variance = _posterior(edges.others[1], evidence, known[j], c)
+    s.pull, s.firmness = edges.others[1] @ (s.precision * s.value), edges.others[1] @ s.precision
+    s.known = c.weight[j]
+    mean, variance = _posterior(s.pull, s.firmness, known[j], c)
     new, move = np.where(s.variance > 0, c.damping, 1), mean - s.mean
     s.mean = (1 - new) * s.mean + new * mean
-    s.variance = (1 - new) * s.variance + new * variance + new * (1 - new) * move**2
-    s.estimate = _posterior(edges.at[1], evidence, known, c)[0]
+    s.variance = (1 - new) * s.variance + new * (variance + (1 - new) * move**2 + 1e-32 * c.spread)
+    totals = edges.at[1] @ (s.precision * s.value), edges.at[1] @ s.precision
+    s.estimate = _posterior(*totals, known, c)[0]
 
 
 def expander(B: Any, r: Any, s: Any, c: Any, t: int) -> None:

@@ -19,13 +19,17 @@ from .. import jit
 from ..errors import InputError
 from ..protocols.base import Protocol, Setup
 from .diagnosis import compile_error
-from .native.intrinsics import edge_reader, row_reader, row_writer
+from .native.intrinsics import edge_reader, read_index, row_reader, row_writer
 from .state import INBOX, POOL_WIDTH, SENT, STATE
 
 # The templates below get these for each protocol, from jit.build.
 kernel: Any
 read_inbox: Any
 read_edges: Any
+read_edge: Any
+write_edge: Any
+edge_kernel: Any
+has_edge_kernel: bool
 read_state: Any
 read_own: Any
 read_shared: Any
@@ -77,6 +81,15 @@ def _edge_layer(
             add_to_pool((total, 1, 0), to_pool)
         except Exception:
             return node + 1
+    if has_edge_kernel:
+        # One flat loop, which unlike a node's few edges fills whole SIMD vectors.
+        for edge in range(read_index(first_edge, start), read_index(first_edge, stop)):
+            at = (table, edge_count, edge)
+            try:
+                weight = read_inbox((weights, 1, edge))[0]
+                write_edge(at, edge_kernel(read_edge(at), weight, shared, t))
+            except Exception:
+                return start + 1
     return 0
 
 
@@ -109,7 +122,15 @@ def compile_layer(protocol: Protocol, setup: Setup, layer: str) -> CompiledLayer
     maxima = tuple(getattr(protocol, f"{layer}_maxima"))
     try:
         return CompiledLayer(
-            _node_function(function, state, own, shared, edges, maxima).address,
+            _node_function(
+                function,
+                getattr(protocol, f"{layer}_edge", None),
+                state,
+                own,
+                shared,
+                edges,
+                maxima,
+            ).address,
             _pool_function(pool, shared, len(setup.broadcast)).address if pool else 0,
         )
     except (NumbaError, TypeError) as error:
@@ -119,6 +140,7 @@ def compile_layer(protocol: Protocol, setup: Setup, layer: str) -> CompiledLayer
 @functools.cache
 def _node_function(
     function: Any,
+    edge_function: Any,
     state: tuple[str, ...],
     own: tuple[str, ...],
     shared: tuple[str, ...],
@@ -128,10 +150,16 @@ def _node_function(
     """`edges` has the names on an edge, and how many of them arrive there."""
     names, incoming = ("weight", *edges[0]), edges[1]
     arrays = [types.Array(types.float64, 1, "C", readonly=i <= incoming) for i in range(len(names))]
+    written = edges[0][incoming:]
     return _compile(
         _edge_layer if edges[0] else _layer,
-        function,
+        {"kernel": function, "edge_kernel": edge_function},
         (state, own, shared, edges, maxima),
+        has_edge_kernel=edge_function is not None,
+        read_edge=row_reader(_named("edge", edges[0]), 0),
+        write_edge=row_writer(
+            f"the edge's {written}", incoming, range(len(written), len(written) + 1)
+        ),
         read_edges=edge_reader(types.BaseTuple.from_types(arrays, namedtuple("edges", names))),
         read_inbox=row_reader(types.UniTuple(types.float64, 1), INBOX),
         read_state=row_reader(_named("state", state), STATE),
@@ -147,7 +175,7 @@ def _node_function(
 def _pool_function(function: Any, shared: tuple[str, ...], width: int) -> Any:
     return _compile(
         _pool,
-        function,
+        {"kernel": function},
         (shared, width),
         read_shared=row_reader(_named("shared", shared), 0),
         read_total=row_reader(types.UniTuple(types.float64, POOL_WIDTH), 0),
@@ -159,14 +187,16 @@ def _named(name: str, fields: tuple[str, ...]) -> Any:
     return types.BaseTuple.from_types([types.float64] * len(fields), namedtuple(name, fields))
 
 
-def _compile(template: Any, function: Any, layout: object, **bindings: Any) -> Any:
-    function = getattr(function, "py_func", function)  # users may have jitted it already
+def _compile(template: Any, kernels: dict[str, Any], layout: object, **bindings: Any) -> Any:
+    # Users may have jitted theirs already.
+    given = {name: getattr(f, "py_func", f) for name, f in kernels.items() if f is not None}
+    names = [f"{function.__module__}.{function.__qualname__}" for function in given.values()]
     # A user's kernel may lean on code anywhere, so only our own are safe to keep on disk.
-    ours = function.__module__.startswith("assocmem.protocols.")
-    key = f"{function.__module__}.{function.__qualname__} {layout}" if ours else None
-    signature = types.intp(*[types.intp] * template.__code__.co_argcount)
+    ours = all(name.startswith("assocmem.protocols.") for name in names)
     # Ours allocate nothing, so their arrays need no counts. A user's may miss an array's end.
     flags = jit.NO_ALLOCATION if ours else {**jit.ARITHMETIC, "boundscheck": True}
+    signature = types.intp(*[types.intp] * template.__code__.co_argcount)
+    inline = numba.njit(forceinline=True, no_cpython_wrapper=True, **flags)
+    bindings |= kernels | {name: inline(function) for name, function in given.items()}
     decorator = functools.partial(numba.cfunc, signature, **flags)
-    inlined = numba.njit(forceinline=True, no_cpython_wrapper=True, **flags)(function)
-    return jit.build(decorator, template, key, kernel=inlined, **bindings)
+    return jit.build(decorator, template, f"{names} {layout}" if ours else None, **bindings)

@@ -142,6 +142,10 @@ class EdgeProtocol(Protocol):
     `edges` has an array for "weight" and for each name below, with an item for each of the node's
     edges. A kernel reads what the other layer wrote, and writes in place what it sends and what
     it keeps. All start at zero, and keep their values from round to round.
+
+    Costly arithmetic is faster in the optional `constraint_edge` and `message_edge`. After the
+    node's kernel, `kernel(edge, weight, shared, t)` runs on each of its edges in SIMD, and returns
+    all that this end sends and keeps there.
     """
 
     # `to_messages` and `to_constraints` name the numbers that an edge carries each way.

@@ -84,6 +84,17 @@ def row_reader(kind: Any, first_row: int) -> Any:
     return intrinsic(typer)
 
 
+def _index(builder: Any, address: Any, at: Any) -> Any:
+    cell = builder.gep(builder.inttoptr(address, ir.IntType(32).as_pointer()), [at])
+    return builder.zext(builder.load(cell), at.type)
+
+
+@intrinsic
+def read_index(typing: Any, address: Any, at: Any) -> Any:
+    """One item of the uint32 array at `address`."""
+    return types.intp(types.intp, types.intp), lambda _, builder, __, args: _index(builder, *args)
+
+
 def edge_reader(kind: Any) -> Any:
     """`read((table, stride, first, weight), node)`: a tuple of arrays over that node's edges.
 
@@ -93,10 +104,8 @@ def edge_reader(kind: Any) -> Any:
     def typer(typing: Any, place: Any, node: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
             table, stride, first, weight = (builder.extract_value(args[0], i) for i in range(4))
-            first = builder.gep(builder.inttoptr(first, ir.IntType(32).as_pointer()), [args[1]])
             start, stop = (
-                builder.zext(builder.load(builder.gep(first, [stride.type(i)])), stride.type)
-                for i in range(2)
+                _index(builder, first, builder.add(args[1], stride.type(i))) for i in range(2)
             )
             arrays, size = [], stride.type(8)
             for row, array_kind in enumerate(kind):
