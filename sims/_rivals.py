@@ -118,7 +118,7 @@ RIVALS = {
     "shrunk covariance": (shrunk_covariance, np.inf, True),
     "Huber": (huber, np.inf, True),
     "DDC": (ddc, 64, True),
-    "CellMCD": (cell_mcd, 30, True),
+    "CellMCD": (cell_mcd, 15, True),
     "IterativeImputer": (iterative_imputer, 150, False),
     "KNNImputer": (knn_imputer, np.inf, False),
 }

@@ -23,6 +23,7 @@ _FOLDS, _KEPT_SURPRISES = 5, 2000
 # moderate errors would otherwise pass.
 _SEARCHED = 0.08, 0.02
 _COVERED = 0.95
+_ROOM = 1.2  # between a limit and the trial cues that must pass it, as those are few
 _MARGIN = 0.3  # spreads by which a new value may pass the range of the examples
 # Two entries that move as one have a coupling of 2. The search for rivals deals with those.
 _A_PAIR = 2.1
@@ -136,7 +137,7 @@ def _std_factors(scattered: Trial, long: Trial) -> tuple[float, float]:
     squares, own, added = scattered.fills()
     noise = needed(squares / 4 / (own + added), _COVERED, 2.5)
     squares, own, added = long.fills()
-    return noise, needed((squares / 4 / noise - own) / added.clip(1e-9), _COVERED - 0.02, 9)
+    return noise, needed((squares / 4 / noise - own) / added.clip(1e-9), _COVERED, 9)
 
 
 def _misfit_rule(clean: Floats, damaged: list[Trial], shuffled: Trial) -> tuple[float, float]:
@@ -147,8 +148,8 @@ def _misfit_rule(clean: Floats, damaged: list[Trial], shuffled: Trial) -> tuple[
             trial.found["misfit"] - (1 - weight) * trial.found["of_changes"]
             for trial in (*damaged, shuffled)
         )
-        limit = max(usual, (usual + float(np.quantile(foreign, 0.05))) / 2)
-        merit = np.mean(np.concatenate(ours) <= limit) - 3 * np.mean(foreign <= limit)
+        limit = max(usual, (usual + 2 * float(np.quantile(foreign, 0.05))) / 3)
+        merit = np.mean(_ROOM * np.concatenate(ours) <= limit) - 3 * np.mean(foreign <= limit)
         rules.append((merit, weight, limit))
     return max(rules)[1:]
 
@@ -158,5 +159,5 @@ def _most_coupling(scattered: list[Trial], bursts: Trial) -> float:
     coupling = bursts.found["coupling"]
     fooled = coupling[bursts.is_wrong() & (coupling > _A_PAIR)]
     right = [trial.found["coupling"][~trial.is_wrong()] for trial in scattered]
-    spared = np.quantile(np.concatenate([*right, [0.0]]), 0.99)
-    return float(max(_A_PAIR, spared, 0.8 * fooled.min(initial=np.inf)))
+    spared = np.quantile(np.concatenate([*right, [0.0]]), 0.95)
+    return float(max(_A_PAIR, _ROOM * spared, 0.8 * fooled.min(initial=np.inf)))

@@ -53,7 +53,7 @@ def learn(
         named = entries_in_words(empty, labels if labels is not None and len(labels) == n else None)
         raise InputError(f"examples must have a value in each column, got none at {named}; drop it")
     memory, noisy = _fit(rows, _distinct(rows, aside, rng), aside.any(), rank, rng)
-    memory.remark = f"{memory.remark} {_cautions(memory, len(rows))}".strip()
+    memory.remark = f"{memory.remark} {_cautions(memory, noisy, len(rows))}".strip()
     if method == "local":
         from .hebbian import learn_locally
 
@@ -74,7 +74,7 @@ def learn(
     return memory
 
 
-def _cautions(memory: Memory, count: int) -> str:
+def _cautions(memory: Memory, noisy: NoisyFit | None, count: int) -> str:
     cautions = []
     if len(weak := memory.weak_entries):
         cautions.append(f"An error can go unseen at {len(weak)} of the entries; `info` lists them.")
@@ -84,6 +84,11 @@ def _cautions(memory: Memory, count: int) -> str:
         )
     if memory.is_noisy and count < 5 * memory.rank + 25:
         cautions.append("The examples are few, so the rank and the noise are rough.")
+    if noisy and memory.is_noisy and noisy.is_a_series:
+        cautions.append(
+            "Successive examples are alike, as in a log. If later rows drift, recall will change "
+            "more of them; watch `p_value`, and learn again from recent rows."
+        )
     return " ".join(cautions)
 
 

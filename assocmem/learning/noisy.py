@@ -88,6 +88,12 @@ class NoisyFit:
         deviation = np.abs(self.cleaned.prediction.deviation) / self.cleaned.spread
         return bool(np.median(deviation[~self.cleaned.unknown]) < 1e-3)
 
+    @property
+    def is_a_series(self) -> bool:
+        """Whether successive examples deviate alike. Holding one out then hides too little."""
+        signs = np.sign(self.cleaned.prediction.score[:2000]) * ~self.cleaned.unknown[:2000]
+        return bool(len(signs) >= 50 and np.mean(signs[1:] * signs[:-1]) > 0.15)
+
     def filled(self) -> Floats:
         """The examples, with no noise added in the cells that were set aside."""
         rows = self.examples.copy()

@@ -163,3 +163,8 @@ def test_tiny_tables_are_learned_or_refused_in_words():
                 assert np.isfinite(memory.recall(examples).message).all()
     with pytest.raises(am.InputError, match="none at entry 1"):
         am.learn(np.where(np.arange(30) == 1, np.nan, ROWS))
+
+
+def test_a_log_that_may_drift_gets_a_remark():
+    drift = 0.01 * np.random.default_rng(0).standard_normal(ROWS.shape).cumsum(axis=0)
+    assert "drift" in am.learn(ROWS + drift).remark and am.learn(ROWS).remark == ""
