@@ -31,9 +31,13 @@ class Columns:
         if _look_like_pixels(low, high):
             return cls(median, np.full(len(low), rms(spread)), np.zeros(len(low)), True)
         away = np.abs(rows - median)
-        rare = np.sum(away > 0, axis=0) < 0.2 * np.sum(away >= 0, axis=0)
-        rare, jump = rare | (low == high), np.zeros(len(low))
-        jump[rare] = np.nan_to_num(quantiles(np.where(away > 0, away, np.nan)[:, rare], 0.5)[0]) / 2
+        moves, counts = np.sum(away > 0, axis=0), np.sum(away >= 0, axis=0)
+        rare, jump = (moves < 0.2 * counts) | (low == high), np.zeros(len(low))
+        # Gross errors strike all columns alike. One that moves no more often than that is constant.
+        gross = np.sum(away > _GROSS * spread, axis=0)[~rare]
+        errors = float(np.median(gross)) if len(gross) else 0.0
+        rare &= (spread > 0) | (moves > errors + 4 * np.sqrt(errors))
+        jump[rare] = quantiles(np.where(away[:, rare] > 0, away[:, rare], np.nan), 0.5)[0] / 2
         return cls(median, np.maximum(spread, jump), jump, False)
 
     def is_gross(self, deviation: Floats) -> Bools:

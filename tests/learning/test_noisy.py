@@ -168,3 +168,11 @@ def test_tiny_tables_are_learned_or_refused_in_words():
 def test_a_log_that_may_drift_gets_a_remark():
     drift = 0.01 * np.random.default_rng(0).standard_normal(ROWS.shape).cumsum(axis=0)
     assert "drift" in am.learn(ROWS + drift).remark and am.learn(ROWS).remark == ""
+
+
+def test_a_rare_flag_is_kept_and_errors_in_a_constant_column_are_not():
+    flag = np.arange(400) % 50 == 7
+    assert len(am.learn(np.c_[ROWS, flag]).suspects) == 0
+    examples, spoilt = spoil(np.c_[ROWS, np.zeros(400)])
+    examples[:3, 30], spoilt[:, 30] = (1, 2, 3), np.arange(400) < 3
+    assert as_mask(am.learn(examples), examples.shape)[spoilt].all()
