@@ -101,7 +101,7 @@ def calibrate(
     moderate, replaced = trials.moderate(), trials.replaced()
     shuffled = trials.shuffled(examples.values)
     noise_factor, gap_factor = _std_factors(trials.scattered_gaps(), trials.long_gaps())
-    change_weight, most_misfit = _misfit_rule(misfits, [moderate, replaced], shuffled)
+    change_weight, most_misfit, passed = _misfit_rule(misfits, [moderate, replaced], shuffled)
 
     typical, worst = np.quantile(model.energy, [0.5, 0.995]).tolist()
     levels = Levels(
@@ -110,6 +110,7 @@ def calibrate(
         # Few examples show too little of the tail, which for Gaussian noise is known.
         most_energy=max(1.2 * worst / typical, 1 + 6 / n**0.5),
         most_misfit=most_misfit,
+        foreign_passed=passed,
         change_weight=change_weight,
         most_coupling=_most_coupling([trials.spikes(), moderate, replaced], trials.bursts()),
         noise_factor=noise_factor,
@@ -140,8 +141,9 @@ def _std_factors(scattered: Trial, long: Trial) -> tuple[float, float]:
     return noise, needed((squares / 4 / noise - own) / added.clip(1e-9), _COVERED, 9)
 
 
-def _misfit_rule(clean: Floats, damaged: list[Trial], shuffled: Trial) -> tuple[float, float]:
-    """The weight of changed entries and the limit that best tell damaged cues from foreign ones."""
+def _misfit_rule(clean: Floats, damaged: list[Trial], shuffled: Trial) -> tuple[float, ...]:
+    """The weight of changes and the limit that best tell damaged cues from foreign ones, and the
+    share of the foreign ones that pass all the same."""
     usual, rules = float(np.quantile(clean, 0.96)), []
     for weight in (1.0, 0.5, 0.25, 0.1):
         *ours, foreign = (
@@ -149,8 +151,9 @@ def _misfit_rule(clean: Floats, damaged: list[Trial], shuffled: Trial) -> tuple[
             for trial in (*damaged, shuffled)
         )
         limit = max(usual, (usual + 2 * float(np.quantile(foreign, 0.05))) / 3)
-        merit = np.mean(_ROOM * np.concatenate(ours) <= limit) - 3 * np.mean(foreign <= limit)
-        rules.append((merit, weight, limit))
+        passed = float(np.mean(foreign <= limit))
+        merit = np.mean(_ROOM * np.concatenate(ours) <= limit) - 3 * passed
+        rules.append((merit, weight, limit, passed))
     return max(rules)[1:]
 
 

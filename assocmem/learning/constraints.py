@@ -11,6 +11,7 @@ from ..errors import InputError, NoStructureError
 from ..graph import Graph
 from ..inputs import Bools, Floats, one_of, real_array, whole, without_infinity
 from ..memory.constraints import Memory
+from ..memory.soft import SoftMemory
 from ..progress import progress_bar
 from ..verdict.reasons import entries_in_words
 from .exact import fit_exact, fit_span
@@ -81,6 +82,11 @@ def _cautions(memory: Memory, noisy: NoisyFit | None, count: int) -> str:
     if memory.noise_share > 0.5:
         cautions.append(
             f"{memory.noise_share:.0%} of an example misses the subspace, so `ok` says little."
+        )
+    elif isinstance(memory, SoftMemory) and memory.foreign_passed > 0.2:
+        cautions.append(
+            f"The entries are loosely related: {memory.foreign_passed:.0%} of shuffled examples "
+            "pass for messages, so `ok` says little about foreign cues."
         )
     if memory.is_noisy and count < 5 * memory.rank + 25:
         cautions.append("The examples are few, so the rank and the noise are rough.")

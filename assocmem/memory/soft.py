@@ -59,6 +59,11 @@ class SoftMemory(Memory):
         return True
 
     @property
+    def foreign_passed(self) -> float:
+        """The share of shuffled examples that passed for messages in trial recall."""
+        return self._soft.judge.levels.foreign_passed
+
+    @property
     def _entries(self) -> Entries:
         return self._soft.judge.entries
 

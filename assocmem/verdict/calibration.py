@@ -96,6 +96,7 @@ class Levels:
     energy: float = 1.0  # the mean square residual of a typical example
     most_energy: float = np.inf
     most_misfit: float = np.inf
+    foreign_passed: float = 0.0  # the share of shuffled examples that stay below that
     change_weight: float = 1.0  # on the misfit of the changed entries
     most_coupling: float = np.inf
     noise_factor: float = 1.0  # on an entry's variance given all the others

@@ -42,5 +42,6 @@ def report(work: str, times: dict[str, float], target: float, per: int = 1, note
     ratio = peers[0][0] / times["assocmem"]
     listed = ", ".join(f"{name} {duration(seconds / per)}" for seconds, name in peers)
     missed = "" if ratio >= target else ", missed"
+    aim = f"{target:g}x{missed}" if target else "none"
     ours = duration(times["assocmem"] / per)
-    print(f"| {work} | {ours} | {listed}{note} | {ratio:.1f}x | {target:g}x{missed} |", flush=True)
+    print(f"| {work} | {ours} | {listed}{note} | {ratio:.1f}x | {aim} |", flush=True)

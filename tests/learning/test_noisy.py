@@ -176,3 +176,11 @@ def test_a_rare_flag_is_kept_and_errors_in_a_constant_column_are_not():
     examples, spoilt = spoil(np.c_[ROWS, np.zeros(400)])
     examples[:3, 30], spoilt[:, 30] = (1, 2, 3), np.arange(400) < 3
     assert as_mask(am.learn(examples), examples.shape)[spoilt].all()
+
+
+def test_loosely_related_entries_get_a_remark():
+    rows = low_rank(500, 8, 1, 0.9)
+    memory = am.learn(rows)
+    shuffled = np.random.default_rng(0).permuted(rows, axis=0)
+    assert "says little" in memory.remark
+    assert memory.recall(shuffled).ok.mean() == pytest.approx(memory.foreign_passed, abs=0.15)
