@@ -93,8 +93,8 @@ def default(
     if noisy:
         even = norms.min() > 0.7 * norms.max()  # or VAMP runs wild
         return [partial(_lasso, graph), *passing[: int(even)]]
-    local, sparse = (Gated(), BP(alphabet=alphabet)), basis.sparse
-    on_edges = [partial(_to_goal, p, sparse, 600, noisy) for p in local] if sparse else []
+    local, sparse = ((Gated(), 250), (BP(alphabet=alphabet), 600)), basis.sparse
+    on_edges = [partial(_to_goal, p, sparse, most, noisy) for p, most in local] if sparse else []
     pursuits = [(0.25, 300 if graph.is_orthonormal else 1000), (0.25, _LONG)]
     if graph.is_orthonormal and _is_uneven(graph):  # then the best threshold depends on the cue
         rounds = int(np.clip(1e8 / graph.edge_count, 2000, 30_000))

@@ -100,11 +100,11 @@ def run() -> None:
     greedy = greedy_solvers(B)
     for k in (100, 150):
         messages = subspace.messages(32, seed=1)
-        race(f"One cue, k={k}", B, messages, k, greedy | lasso_solvers(B, 0.03), 6)
+        race(f"One cue, k={k}", B, messages, k, greedy | lasso_solvers(B, 0.03), 2.5)
     for k in (100, 150):
         messages = subspace.messages(1024, seed=1)
-        race(f"Each of 1,024 cues, k={k}", B, messages, k, {"SPAMS": greedy["SPAMS"]}, 3, False)
+        race(f"Each of 1,024 cues, k={k}", B, messages, k, {"SPAMS": greedy["SPAMS"]}, 2.5, False)
     graph = am.datasets.regular_graph(10**5, 5 * 10**4, 6, seed=0)
     B = scipy.sparse.csc_matrix(graph.to_scipy())
     messages = am.datasets.graph_messages(graph, 1, seed=1)
-    race("One cue, sparse, n=10^5", B, messages, 5000, lasso_solvers(B, 0.03), 4)
+    race("One cue, sparse, n=10^5", B, messages, 5000, lasso_solvers(B, 0.03), 2.5)

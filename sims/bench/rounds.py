@@ -67,7 +67,7 @@ def orthonormal_rows(n, m):
 
 
 def run() -> None:
-    for n, rounds, target in ((64, 5000, 5), (1000, 1000, 2), (8000, 150, 2)):
+    for n, rounds, target in ((64, 5000, 2), (1000, 1000, 2), (8000, 150, 2)):
         cue = am.datasets.errors(n, n // 10, seed=1)
         race(
             f"IST round, n={n}", orthonormal_rows(n, n // 2), cue, rounds, target, others=n == 1000
