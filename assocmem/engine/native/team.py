@@ -24,7 +24,7 @@ _TICKET, _YIELD, _STEPS, _DONE, _CLAIMS = 0, 1, 16, 24, 32
 _STEP = 2 * MOST_THREADS
 DISMISSED = 2**62
 # Below this many edge visits a round, threads cost more than they save.
-_TEAM_WORK = 1.5e5
+_TEAM_WORK = 3e5
 _CACHED_WORK = 2e6
 
 if sys.platform == "win32":
