@@ -19,9 +19,13 @@ def measure():
     for name, (sizes, _) in FAMILIES.items():
         for n in sizes:  # a cue past capacity is slow on a large graph
             cues = 1200 if n <= 64 else 400 if n <= 100 else 100 if n <= 300 else 40
-            yield {"memory": "constraints", "family": name, "n": n} | count_verdicts(name, n, cues, SEED)
+            yield {"memory": "constraints", "family": name, "n": n} | count_verdicts(
+                name, n, cues, SEED
+            )
     for name in dictionaries.FAMILIES:
-        yield {"memory": "dictionary", "family": name} | dictionaries.count_verdicts(name, 2000, SEED)
+        yield {"memory": "dictionary", "family": name} | dictionaries.count_verdicts(
+            name, 2000, SEED
+        )
 
 
 def of_files(paths):
