@@ -88,7 +88,10 @@ class Probe:
         stimulus = Stimulus(
             graph.operator.forward(cues), np.ones(cues.shape), np.full(2, noise), cues
         )
-        return Engine(graph, stimulus, self.protocol, threads=1)
+        engine = Engine(graph, stimulus, self.protocol, threads=1)
+        if engine.ends:  # a decoder with no step to lower may well grow on so thin a graph
+            engine.watch["start"] = 1e250
+        return engine
 
     def setup(self) -> Setup:
         return self._engine(self.cues).setup
