@@ -99,3 +99,24 @@ def test_learning_says_where_it_is_weak():
     free = np.random.default_rng(7).standard_normal((300, 40))
     assert "unseen at 1 of the entries" in am.learn(np.c_[EXAMPLES, free[:, 0]]).remark
     assert "says little" in am.learn(free, rank=8).remark
+
+
+def test_info_accepts_band_limited_signals_and_not_a_rank_of_zero():
+    angles = 2 * np.pi * np.outer(np.arange(1, 20), np.arange(128)) / 128
+    waves = np.vstack([np.sin(angles), np.cos(angles)])
+    report = am.info(np.random.default_rng(0).standard_normal((300, 38)) @ waves)
+    assert report.suitable and report.corrects >= 10
+    nothing = am.info(am.Memory(np.eye(6) + 1))
+    assert not nothing.suitable and "rank is 0" in nothing.reason
+
+
+@pytest.mark.parametrize("condition", [1, 1e4, 1e8])
+def test_many_long_examples_keep_all_their_digits(condition):
+    rng = np.random.default_rng(0)
+    span = np.logspace(0, -np.log10(condition), 300)[:, None] * rng.standard_normal((300, 640))
+    rows = rng.standard_normal((720, 300)) @ span
+    memory = am.learn(rows[:700])
+    assert memory.rank == 300 and memory.graph.is_orthonormal
+    assert np.abs(rows[700:] @ memory.graph.matrix().T).max() < 1e-12 * np.abs(rows).max()
+    exact = np.linalg.svd(rows[:700] - rows[:700].mean(axis=0), compute_uv=False) / np.sqrt(700)
+    assert np.allclose(memory.spectrum[:300], exact[:300], rtol=1e-4, atol=0)

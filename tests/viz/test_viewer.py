@@ -65,3 +65,15 @@ def test_an_animation_plays_inside_a_notebook(page, dense):
     animation = am.animate(am.simulate(dense.memory, dense.cue, rounds=5), shape=(10, 12))
     page.set_content(animation._repr_html_())
     assert page.frame_locator("iframe").locator("#moment").inner_text() == "round 0 of 5"
+
+
+def test_the_viewer_shows_each_edges_own_messages(page, tmp_path):
+    graph = am.datasets.regular_graph(16, 10, 3, seed=1)
+    simulator = am.Simulator(graph, am.datasets.errors(16, 4, seed=0), am.BP()).run(3)
+    am.animate(simulator.trace, tmp_path / "viewer.html")
+    page.goto((tmp_path / "viewer.html").as_uri())
+    page.locator("#slider").fill("3")
+    node, shown = simulator.message_node(0), table(page, "edges")
+    for k, neighbour in enumerate(node.neighbours):
+        expected = node.weights[k], node.incoming["value"][k], node.sent["mean"][k]
+        assert shown[str(neighbour)] == pytest.approx(expected, rel=1e-3, abs=1e-5)
