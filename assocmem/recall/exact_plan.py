@@ -131,7 +131,7 @@ class _Search:
             yield from self._go_back(attempt, cues[blown_up], outcome.best_round[blown_up])
         if attempt.as_named:
             return
-        few = found["wrong"] <= found["most"]
+        few = (found["wrong"] <= found["most"]) & (not attempt.gives_up)
         wanted = (found["failed"] == MISFIT) & (few | attempt.convex) | self.is_noisy
         wanted |= np.isin(found["failed"], (MAGNIFIED, OTHER_ENTRY)) & found["can_improve"]
         wanted |= found["trimmed"] & (found["failed"] == PASSED)
@@ -156,9 +156,8 @@ class _Search:
         level = goal[:, None] * (0.85 if self.is_noisy else 1)  # the Lasso shrinks by about this
         allowed = is_significant(estimate, self.judge.graph.column_norms, stimulus.known, level)
         _keep_largest(allowed, estimate, stimulus.known, self.judge.graph.m)
-        rule = Stopping(
-            _REFIT_ROUNDS, floor["roundoff"] / 2, patience=Refit.patience, progress=0.01
-        )
+        roundoff = floor["roundoff"]
+        rule = Stopping(_REFIT_ROUNDS, roundoff / 2, 30 * roundoff, Refit.patience, progress=0.01)
         if self.is_noisy:
             rule = Stopping(_REFIT_ROUNDS, patience=3, progress=1e-3)
         attempt = Attempt(Refit(), graph, lambda _: rule, convex=after.convex and self.is_noisy)

@@ -36,6 +36,7 @@ class Attempt:
     stopping: Callable[[NoiseFloor], Stopping]
     convex: bool = False  # its estimate is worth keeping even when it does not fit
     as_named: bool = False  # the user chose it: sums are exact, and no refit follows
+    gives_up: bool = False  # it stops so early that a misfit is not worth a refit
     balanced: bool = True  # whether message nodes hold entries in the units of the basis
     # Which cues it is for, from the findings on their best answer and on their latest.
     only: Callable[[Findings, Findings], Bools] | None = None
@@ -100,6 +101,12 @@ def default(
         rounds = int(np.clip(1e8 / graph.edge_count, 2000, 30_000))
         pursuits[1:1] = [(3.0, rounds), (0.01, rounds)]
     attempts: list[Callable[[], Attempt]] = [*on_edges, *passing]
+    if graph.is_orthonormal and 4 * graph.m >= 3 * graph.n:
+        # At a low rank, a protocol that suits the messages gains on them in every round. VAMP
+        # suits random ones best, but on smooth ones it would take long to give up.
+        attempts[len(on_edges) : len(on_edges)] = [
+            partial(_while_fast, p, graph) for p in (order[0], Bregman())
+        ]
     attempts += [partial(_pursuit, graph, *settings) for settings in pursuits]
     attempts.append(partial(_exhaustive, graph))
     attempts += [partial(_reweighted, graph, power) for power in (-0.5, 0.5)]
@@ -123,6 +130,13 @@ def _to_goal(protocol: Protocol, graph: Graph, rounds: int, noisy: bool) -> Atte
         return Stopping(rounds, goal, floor["near"], protocol.patience, progress=0.01)
 
     return Attempt(protocol, graph, stopping)
+
+
+def _while_fast(protocol: Protocol, graph: Graph) -> Attempt:
+    def stopping(floor: NoiseFloor) -> Stopping:
+        return Stopping(100, floor["goal"], floor["near"], patience=3, progress=0.6)
+
+    return Attempt(protocol, graph, stopping, gives_up=True)
 
 
 def _pursuit(graph: Graph, threshold: float, rounds: int, balanced: bool = True) -> Attempt:

@@ -84,3 +84,10 @@ def test_a_memory_is_freed_without_the_cycle_collector(dense, sparse):
             assert [graph() for graph in graphs] == [None, None]
     finally:
         gc.enable()
+
+
+def test_smooth_long_messages_take_few_rounds():
+    span = np.polynomial.chebyshev.chebvander(np.linspace(-1, 1, 4000), 14).T
+    rows = np.random.default_rng(0).standard_normal((45, 15)) @ span
+    result = am.learn(rows[:40]).recall(rows[40:] + datasets.errors(4000, 400, count=5, seed=1))
+    assert result.ok.all() and result.rounds.max() < 80
