@@ -26,6 +26,8 @@ def overlap_table(graph: Graph) -> tuple[Floats, Floats, Floats]:
     table, seen = aligned_zeros((size, size)), aligned_zeros((_PROBES, size))
     table[:n, :n] = graph.operator.overlaps(np.arange(n))
     seen[:, :n] = graph.operator.adjoint(own_generator().normal(size=(_PROBES, graph.m)))
+    # No value of r excites a message within the support, so a little noise on the nodes must.
+    seen[:, :n] += 1e-8 * graph.column_norms * own_generator(1).normal(size=(_PROBES, n))
     return table, table.diagonal()[:n].copy(), seen
 
 

@@ -111,9 +111,9 @@ class DictionaryVerdict:
         book, entries, count = self.book, self.entries[cues], np.count_nonzero(amplitudes, axis=1)
         left, atoms = np.vecdot(residual, residual), len(book.atoms)
         limit = np.minimum(book.sparsity or count + _SPARE_ATOMS, np.minimum(entries, atoms))
-        # A free amplitude always fits some noise, so an atom beyond a rival's must earn its place.
+        # Some atom always fits the noise a little, so an atom beyond a rival's must earn its place.
         spared = np.maximum(count[:, None] - np.arange(limit.max() + 1), 0)
-        margin = DECISIVE + book.atom_cost * spared * (book.values is None)
+        margin = DECISIVE + book.atom_cost * spared
         allowance = margin * noise[:, None] ** 2
         if self.noise is None:  # each code gets the noise that suits it best
             free = (entries - count * (book.values is None))[:, None]

@@ -150,3 +150,14 @@ def test_each_refusal_has_its_reason(dense):
         assert not result.ok and re.search(words, result.reason) and result.reason in repr(result)
     fine = free.recall([*dense.cue, 1])
     assert fine.ok and fine.reason == "" and "no constraint protects entry 'x'" in fine.note
+
+
+@pytest.mark.parametrize("edge", [1e-2, 1e-3, 1e-4])
+def test_a_message_with_faint_ends_is_seen_within_a_support(edge):
+    """The pivots of a factorisation hide this dependence."""
+    for seed in range(20):
+        span = np.random.default_rng(seed).standard_normal((10, 60))
+        span[0] = np.pad(edge ** np.linspace(-1, 1, 15) ** 2, (0, 45))
+        graph = am.Graph(LowRank.complement_of(np.linalg.qr(span.T)[0].T))
+        (found,) = firmness(graph, np.arange(60)[None] < 15, np.ones(60, bool), np.zeros(1), 0.0)
+        assert found["gain"] > 1e6
