@@ -11,7 +11,7 @@ from ._families import FAMILIES, given
 from ._figures import measured
 from ._verdicts import count_verdicts
 
-SEED = 7
+SEED = 8
 COLUMNS = ["cues", "right", "ok", "right and ok", "ties", "false ok"]
 
 

@@ -85,14 +85,17 @@ def test_the_search_finds_nearly_all_rivals_that_listing_all_codes_does():
                 codes[-1][list(support)] = values
     codes, rng = np.array(codes), np.random.default_rng(0)
     messages, rivalled, missed = codes @ atoms.T, 0, 0
+    sizes, atom_cost = np.count_nonzero(codes, axis=1), 2 * np.log(16)
     for truth in rng.choice(len(codes), 1000):
         cue = rng.normal(messages[truth], 0.1)
         energies = np.sum((messages - cue) ** 2, axis=1) / 0.1**2
-        best, second = np.argpartition(energies, 1)[:2]
+        best = energies.argmin()
+        scores = energies - atom_cost * np.maximum(sizes[best] - sizes, 0)  # for sparser rivals
+        scores[best] = np.inf
         found = reason(atoms, cue, codes[best], sparsity=3, noise=0.1)
-        if energies[second] < energies[best] + DECISIVE:
+        if scores.min() < energies[best] + DECISIVE:
             rivalled, missed = rivalled + 1, missed + (not found)
-            assert found or energies[second] > energies[best] + DECISIVE / 2
+            assert found or scores.min() > energies[best] + DECISIVE / 2
         else:
             assert "Another code" not in found
     assert 100 < rivalled < 900 and missed <= 0.02 * rivalled
