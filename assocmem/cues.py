@@ -30,8 +30,11 @@ def _just_count(names: Sequence[Any]) -> bool:
 
 def without_times(values: Any) -> tuple[Any, dict[int, Floats]]:
     """A DataFrame less its columns of dates and times, and those by their place, as numbers."""
-    if not hasattr(values, "iloc") or values.ndim != 2:
+    if not hasattr(values, "iloc") or (values.ndim == 1 and values.dtype != object):
         return values, {}
+    if values.ndim == 1:  # one row of such a table
+        numbers, found = without_times(values.to_frame().T.infer_objects())
+        return numbers.iloc[0], found
     times = {}
     for place, dtype in enumerate(values.dtypes):
         if dtype.kind not in "MmO":

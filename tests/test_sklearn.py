@@ -56,6 +56,7 @@ def test_a_column_of_times_is_set_aside(zone):
     result = memory.recall(cues)
     assert result.message.shape == result.std.shape == cues.shape and not result.error[:, 2].any()
     assert np.abs(np.delete(result.message, 2, axis=1) - CLEAN[300:]).max() < 0.4
+    assert np.allclose(memory.recall(cues.iloc[0]).message, result.message[0])
     repaired = Repair().fit(table[:300]).transform(cues)
     assert repaired[99].equals(cues[99]) and np.abs(repaired[3] - CLEAN[300:, 3]).max() < 0.4
 

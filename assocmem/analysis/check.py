@@ -147,7 +147,7 @@ class _Comparison:
         self.first: Difference | None = None
         self.B, self.worst, self.round = _Matrix.of(trace), 0.0, 0
         self.row: int | None = 0
-        self.peaks = {"onsager": 1.0}  # a share, so judged against one
+        self.peaks = {"onsager": 1.0, "turn": 1.0}  # shares, so judged against one
         if "spread" in trace.constants:  # BP's beliefs can be far below their own rounding
             self.peaks |= dict.fromkeys(
                 ("mean", "estimate"), float(trace.constants["spread"]) ** 0.5

@@ -18,7 +18,8 @@ import numpy as np
 from ..datasets import MODELS
 from ..engine.native.threads import in_parallel, thread_count
 from ..errors import InputError
-from ..inputs import one_of, whole
+from ..graph import Graph
+from ..inputs import one_of, own_generator, whole
 from ..io.files import parsing, replacing, writable
 from ..memory.constraints import Memory
 from ..progress import progress_bar
@@ -81,9 +82,8 @@ def sweep(
         if not isinstance(memory, Memory) or {"n", "m", "model"} & set(settings):
             raise InputError("memory must be a constraint Memory, and then fixes n, m and model")
         memory = Memory(memory.graph)
-        digest = hashlib.sha256(b"".join(part.tobytes() for part in memory.graph.edges))
         settings |= {"n": memory.size, "m": memory.graph.m, "model": "given"}
-        settings["memory"] = f"graph-{digest.hexdigest()[:12]}"
+        settings["memory"] = f"graph-{_digest(memory.graph)}"
     axes = {name: _listed(name, value) for name, value in (DEFAULTS | settings).items()}
     points = [dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values())]
     for point in points:
@@ -135,6 +135,15 @@ def _jobs(points: list[Row]) -> list[_Job]:
         protocol, source = made[kind]
         jobs.append(_Job(point, _text(point["protocol"]), source, with_protocol(point, protocol)))
     return jobs
+
+
+def _digest(graph: Graph) -> str:
+    """Of its edges or, if they are too many to list, of what it makes of one vector."""
+    if graph.is_sparse or graph.m * graph.n <= 3e7:
+        parts: Any = graph.edges
+    else:
+        parts = np.sign(graph.operator.forward(own_generator().standard_normal((1, graph.n))))
+    return hashlib.sha256(b"".join(part.tobytes() for part in parts)).hexdigest()[:12]
 
 
 def _listed(name: str, value: Any) -> list[Any]:

@@ -15,8 +15,8 @@ from .columns import Columns, quantiles
 from .covariance import Covariance, Prediction
 
 _LEAST_PASSES, _SORTING_PASSES, _MOST_PASSES = 3, 9, 40
-# A cell this many spreads from the median would swamp the first fit.
-_SWAMPING = 1e4
+# Cells this many spreads from the median would swamp the first fit: any cell, or the few of a row.
+_SWAMPING, _SWAMPING_ALONE = 1e4, 30
 # The least noise level of an entry, relative to their rms. Pixels that were constant so far vary.
 _LEAST_NOISE, _LEAST_PIXEL_NOISE = 0.03, 0.3
 
@@ -77,7 +77,9 @@ def screen(given: Floats, cleaned: Cleaned, columns: Columns, rng: np.random.Gen
 def _first_guess(given: Floats, columns: Columns) -> tuple[Bools, Bools, Bools, Floats]:
     """The gaps, the cells that are far out in their column, those to set aside, and the rows."""
     gaps, away = np.isnan(given), np.abs(given - columns.median)
-    unknown = gaps | (away > _SWAMPING * columns.spread)
+    far_out = away > _SWAMPING_ALONE * columns.spread
+    alone = far_out.sum(axis=1, keepdims=True) <= max(2, given.shape[1] // 5)
+    unknown = gaps | (far_out & alone) | (away > _SWAMPING * columns.spread)
     return gaps, _outlying(away, columns), unknown, np.where(unknown, columns.median, given)
 
 

@@ -40,6 +40,8 @@ def learn(
     basis of the paper's Algorithm 1; both give hard constraints. `labels` names the entries.
     """
     examples, times = without_times(examples)
+    if times and labels is not None and len(labels) == examples.shape[1] + len(times):
+        labels = [label for place, label in enumerate(labels) if place not in times]
     rows = without_infinity(real_array("examples", examples, dims=(2,), missing=True))
     n = rows.shape[1]
     if n < 2:

@@ -203,6 +203,7 @@ class Memory(Summarised):
             constraints = self._constraints(named)
         elif fill_only:
             constraints = self._constraints([partial(policy.filling, self.basis.graph)])
+            constraints = replace(constraints, signal=0.0)  # so that no entry passes for huge
         elif alphabet is None or self._balanced_scale is not None:
             constraints = self._usual  # in scaled entries, errors have other values
         else:

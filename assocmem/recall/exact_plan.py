@@ -86,9 +86,10 @@ class _Search:
         held = scaled(cues, memory.offset, memory.balanced_scale)
         self.stimulus, self.floor = present(judge.graph, judge.tolerances, cues, held)
         if memory.signal and any(self.floor["may_be_swamped"].tolist()):
-            # What dwarfs both the examples and the rest of the cue can only be wrong.
+            # What dwarfs the examples and the rest of the cue, and shows in r, can only be wrong.
             usual = np.maximum(self.floor["size_guess"], memory.signal)[:, None]
-            is_huge = (np.abs(held) > 1e5 * usual) & ~self.floor["looks_clean"][:, None]
+            mark = 100 * np.sqrt(judge.graph.m) * self.floor["misfit"][:, None]
+            is_huge = (np.abs(held) > 1e5 * usual) & (np.abs(held) < mark)
             self.cues, held = (np.where(is_huge, np.nan, rows) for rows in (cues, held))
             self.stimulus, self.floor = present(judge.graph, judge.tolerances, self.cues, held)
         self.error, self.findings = np.zeros(cues.shape), np.zeros(count, FINDINGS)

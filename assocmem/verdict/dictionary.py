@@ -125,7 +125,10 @@ class DictionaryVerdict:
         # Rounding error is not white, and whatever explained it would give the same message.
         is_exact = np.abs(residual).max(axis=1) <= same
         sizes = list(zip(entries.tolist(), count.tolist(), strict=True))
-        shares = np.array([_least_shares(*size, atoms) for size in sizes]) * ~is_exact[:, None]
+        shares = np.array([_least_shares(*size, atoms) for size in sizes])
+        # But further atoms that explain nearly all of it are faint atoms, and were lost.
+        is_faint = np.abs(residual).max(axis=1) > 1e-12 * self._rms[cues]
+        shares[is_exact] *= 1e-4 * is_faint[is_exact, None] * (np.arange(shares.shape[1]) > 0)
         correlation, energy = residual @ book.atoms.T, self.energy[cues]
         batch = search.Batch(
             amplitudes, residual, correlation, bars, limit, energy, same, close, shares

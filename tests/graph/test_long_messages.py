@@ -91,3 +91,8 @@ def test_smooth_long_messages_take_few_rounds():
     rows = np.random.default_rng(0).standard_normal((45, 15)) @ span
     result = am.learn(rows[:40]).recall(rows[40:] + datasets.errors(4000, 400, count=5, seed=1))
     assert result.ok.all() and result.rounds.max() < 80
+
+
+def test_a_sweep_needs_no_table():
+    memory = am.Memory(datasets.subspace(2**15, 2**14, "dct", seed=0).graph)
+    assert am.sweep(memory, k=20, trials=2)["failures"].tolist() == [0]

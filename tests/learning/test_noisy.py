@@ -184,3 +184,17 @@ def test_loosely_related_entries_get_a_remark():
     shuffled = np.random.default_rng(0).permuted(rows, axis=0)
     assert "says little" in memory.remark
     assert memory.recall(shuffled).ok.mean() == pytest.approx(memory.foreign_passed, abs=0.15)
+
+
+@pytest.mark.parametrize("code", [-99, -999, -9999, 99999])
+@pytest.mark.parametrize("noise", [0, 0.02])
+@pytest.mark.parametrize("share", [0, 0.01])
+def test_a_code_for_no_value_does_not_spoil_the_memory(code, noise, share):
+    for seed in range(3):
+        rng = np.random.default_rng(seed)
+        rows = rng.normal(rng.standard_normal((150, 4)) @ rng.standard_normal((4, 40)), noise)
+        coded = rng.random((100, 40)) < share
+        coded[9, 1] = True
+        memory = am.learn(table := np.where(coded, code, rows[:100]))
+        assert memory.rank == 4 and coded.sum() <= len(memory.suspects) <= coded.sum() + 3
+        assert np.abs(memory.recall(np.vstack([table, rows[100:]])).message - rows).max() < 0.3

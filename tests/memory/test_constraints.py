@@ -147,3 +147,15 @@ def test_a_graph_of_separate_parts(copies):
     result = memory.recall(1 + 4 * np.eye(1, 3 * copies)[0])
     assert result.ok and np.allclose(result.message, 1)
     assert am.Memory(sp.eye_array(2 * copies, 3 * copies)).recall(np.eye(1, 3 * copies)[0]).ok
+
+
+def test_a_huge_entry_is_kept_if_it_is_valid_or_may_not_change():
+    rng = np.random.default_rng(0)
+    span = np.kron(np.eye(12), rng.standard_normal((1, 5)))
+    memory = am.learn(rng.standard_normal((100, 12)) @ span)
+    message = np.append(1e7, rng.standard_normal(11)) @ span
+    result = memory.recall(message + np.eye(60)[30])
+    assert result.ok and np.abs(result.message - message).max() < 1e-6
+    cue = span.sum(axis=0) + 1e7 * np.eye(60)[2]
+    kept = memory.recall(cue, fill_only=True)
+    assert not kept.ok and np.array_equal(kept.message, cue)

@@ -238,3 +238,10 @@ def test_a_wrong_size_is_mended_or_remarked_on():
     generous = am.learn_dictionary(codes @ atoms.T, 128, 5)
     assert (generous.sparsity, generous.remark) == (4, "")
     assert "try more atoms" in am.learn_dictionary(codes @ atoms.T, 110, 4).remark
+
+
+@pytest.mark.parametrize("alphabet", [None, [-1, 1]])
+def test_a_faint_atom_is_found_or_the_answer_is_refused(alphabet):
+    atoms = np.random.default_rng(0).standard_normal((32, 50)) * np.r_[1e3, 1e-3, np.ones(48)]
+    result = am.DictionaryMemory(atoms, alphabet, 3).recall(atoms[:, 0] + atoms[:, 1])
+    assert result.ok == (np.abs(result.error).max() < 1e-8)
