@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from ..inputs import number
 from .base import EdgeOutput, EdgeProtocol, Problem, Setup, Values
+from .scalar import weighted_sum
 
 
 @dataclass(frozen=True)
@@ -25,9 +26,7 @@ class Expander(EdgeProtocol):
 
     @staticmethod
     def constraint(state: Values, edges: Values, own: Values, shared: Values, t: int) -> EdgeOutput:
-        residual = -own.target
-        for k in range(len(edges.weight)):
-            residual += edges.weight[k] * edges.guess[k]
+        residual = weighted_sum(edges.weight, edges.guess) - own.target
         for k in range(len(edges.weight)):
             edges.gap[k] = -residual / edges.weight[k]
         return (residual,), ()

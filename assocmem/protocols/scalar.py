@@ -1,8 +1,9 @@
-"""Scalar functions for kernels. They have no branches, so a layer of nodes runs in SIMD."""
+"""Small functions for kernels. Those on scalars have no branches, so a layer of nodes runs in SIMD."""
 
 from __future__ import annotations
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -16,6 +17,15 @@ _TAYLOR = tuple(1 / math.factorial(power) for power in range(12))
 def soft(value: float, threshold: float) -> float:
     """Move `value` towards zero by `threshold`, stopping at zero."""
     return value - min(max(value, -threshold), threshold)
+
+
+@helper
+def weighted_sum(weights: Any, values: Any) -> float:
+    """Over a node's edges. numpy's would allocate."""
+    total = 0.0
+    for k in range(len(weights)):
+        total += weights[k] * values[k]
+    return total
 
 
 @helper

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..inputs import number
 from .base import EdgeOutput, EdgeProtocol, Problem, Setup, Values
+from .scalar import weighted_sum
 
 
 @dataclass(frozen=True)
@@ -28,9 +29,7 @@ class Vote(EdgeProtocol):
 
     @staticmethod
     def constraint(state: Values, edges: Values, own: Values, shared: Values, t: int) -> EdgeOutput:
-        residual = -own.target
-        for k in range(len(edges.weight)):
-            residual += edges.weight[k] * edges.guess[k]
+        residual = weighted_sum(edges.weight, edges.guess) - own.target
         for k in range(len(edges.weight)):
             edges.vote[k] = -np.sign(residual * edges.weight[k]) * (
                 abs(residual) > shared.tolerance

@@ -88,40 +88,46 @@ class Judge:
         return Verdict(error, findings)
 
     def _test_uniqueness(self, error: Floats, missing: Bools, findings: Findings) -> None:
-        supports = (error != 0) | missing
-        least = findings["least_distance"]
+        supports, least = (error != 0) | missing, findings["least_distance"]
         measured = firmness(self.graph, supports, self.protected, least, self.basis.leak)
-        counts = findings["wrong"].tolist()
-        sizes = (findings["wrong"] + findings["missing"]).tolist()
-        limits = zip(findings["most_gain"].tolist(), least.tolist(), strict=True)
-        for cue, (firm, (most_gain, nearest)) in enumerate(
-            zip(measured.tolist(), limits, strict=True)
-        ):
-            gain, gain_entry, distance, distance_entry, may_have_rival = firm
-            failure: Any = None
-            # Past half of the constraints, even independent columns allow a sparser rival. It
-            # needs a coincidence at each constraint that is left free.
-            wrong, free = counts[cue], self.graph.m - sizes[cue]
-            is_crowded = free < min(wrong, _ENOUGH_FREE)
-            if len(self.unprotected) and len(
-                at := self.unprotected[supports[cue, self.unprotected]]
-            ):
-                failure = UNPROTECTED, 0.0, at[0]
-            elif gain > min(most_gain, RESOLUTION):
-                failure = MAGNIFIED, gain, gain_entry
-            elif distance < max(nearest, gain / RESOLUTION):
-                failure = OTHER_ENTRY, distance, distance_entry
-            elif (may_have_rival or is_crowded or self.is_lattice) and not self.tolerances.is_noisy:
-                blur = float(findings[cue]["limit"])
-                size = rival_size(
-                    self.graph, error[cue], missing[cue], self.protected, is_crowded, blur
-                )
-                failure = (OTHER_GROUP, size, 0) if size else None
-            if failure:
-                found = findings[cue]
+        for cue, firm in enumerate(measured.tolist()):
+            found = findings[cue]
+            if failure := self._failure(error[cue], missing[cue], found, *firm):
                 found["failed"], found["figure"], found["entry"] = failure
-                found["can_improve"] &= failure[0] in (MAGNIFIED, OTHER_ENTRY)
-                found["can_improve"] &= gain < RESOLUTION * distance
+                gain, _, distance, *_ = firm
+                is_marginal = (
+                    failure[0] in (MAGNIFIED, OTHER_ENTRY) and gain < RESOLUTION * distance
+                )
+                found["can_improve"] &= is_marginal
+
+    def _failure(
+        self,
+        error: Floats,
+        missing: Bools,
+        found: Any,
+        gain: float,
+        gain_entry: int,
+        distance: float,
+        distance_entry: int,
+        may_have_rival: bool,
+    ) -> tuple[int, float, int] | None:
+        """The first test of uniqueness that one answer fails, with its figure and its entry."""
+        if len(free_entries := self.unprotected):
+            used = (error[free_entries] != 0) | missing[free_entries]
+            if used.any():
+                return UNPROTECTED, 0.0, free_entries[used.argmax()]
+        if gain > min(found["most_gain"], RESOLUTION):
+            return MAGNIFIED, gain, gain_entry
+        if distance < max(found["least_distance"], gain / RESOLUTION):
+            return OTHER_ENTRY, distance, distance_entry
+        # Past half of the constraints, even independent columns allow a sparser rival. It needs
+        # a coincidence at each constraint that is left free.
+        free = self.graph.m - found["wrong"] - found["missing"]
+        is_crowded = bool(free < min(found["wrong"], _ENOUGH_FREE))
+        if self.tolerances.is_noisy or not (may_have_rival or is_crowded or self.is_lattice):
+            return None
+        size = rival_size(self.graph, error, missing, self.protected, is_crowded, found["limit"])
+        return (OTHER_GROUP, size, 0) if size else None
 
     @cached_property
     def unprotected(self) -> Ints:

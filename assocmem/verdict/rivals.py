@@ -84,7 +84,7 @@ def _neighbourhoods(graph: Graph, support: Bools, protected: Bools) -> list[tupl
         inside, outside = np.flatnonzero(support), np.flatnonzero(protected & ~support)
         overlap = (1 / diagonal[inside] @ table[inside] ** 2)[outside] / diagonal[outside]
         # Errors come in bursts, and a burst can cover most of even a long message.
-        window = np.bartlett(min(graph.n, 65))
+        window = np.bartlett(min(graph.n, 63) + 2)[1:-1]
         crowding = np.convolve(support, window / window.sum(), "same")[outside]
         order = np.lexsort((-overlap, -crowding * (crowding > 0.4)))
         return [(inside, outside[order[:_MOST_OUTSIDE]])]
