@@ -1,4 +1,4 @@
-"""Small functions for kernels. Those on scalars have no branches, so a layer of nodes runs in SIMD."""
+"""Small functions for kernels. Those on scalars have no branches, so nodes run in SIMD."""
 
 from __future__ import annotations
 
