@@ -12,7 +12,7 @@ from ..inputs import Bools, Floats, rms
 _TRIM, _TRIMMED_CELLS = 0.03, 4
 # In spreads: a deviation that is gross, however heavy the tails are.
 _GROSS = 7.0
-# In widths of a column's middle 70%: a value so far out is a code, not a measurement.
+# In widths of a column's middle 70%: a value so far out may be a code, not a measurement.
 _CODE = 100
 # A value that this share of the cells holds, at the end of their range, is a limit such as black.
 _AT_LIMIT, _AT_SHARED_LIMIT = 0.05, 0.005
@@ -29,10 +29,12 @@ class Columns:
     def of(cls, rows: Floats) -> Columns:
         trim = max(_TRIM, min(_TRIMMED_CELLS / len(rows), 0.1))
         low, median, high, *inner = quantiles(rows, trim, 0.5, 1 - trim, 0.15, 0.85)
-        # A code such as -9999 may fill more cells than are trimmed.
+        # A code such as -9999 may fill more cells than are trimmed. Other columns have it too.
         reach = np.where(inner[1] > inner[0], _CODE * (inner[1] - inner[0]), np.inf)
-        low = np.where(median - low > reach, inner[0], low)
-        high = np.where(high - median > reach, inner[1], high)
+        for end, nearer in zip((low, high), inner, strict=True):
+            for column in np.flatnonzero((np.abs(end - median) > reach) & (end != 0)):
+                if np.any(rows == end[column], axis=0).sum() > max(1, len(end) // 4):
+                    end[column] = nearer[column]
         spread = np.nanstd(rows.clip(low, high), axis=0)
         if _look_like_pixels(low, high):
             return cls(median, np.full(len(low), rms(spread)), np.zeros(len(low)), True)
