@@ -15,7 +15,7 @@ from .subspace import Centred, candidates, complement, decompose, random_rows
 
 _EPS = float(np.finfo(float).eps)
 # Entries whose spreads differ by over this factor are taken to be in different units.
-_OTHER_UNITS = 20
+OTHER_UNITS = 20
 
 
 class _Fit(NamedTuple):
@@ -44,9 +44,9 @@ def fit_exact(rows: Floats, rank: int | None, rng: np.random.Generator) -> Memor
     usual, size = float(np.median(spread[varies])), np.hypot(mean, spread)
     own = np.where(varies, spread, np.where(size > 0, size, usual))
     # An entry that dwarfs the rest would be left with a nearly empty column.
-    has_large = spread.max() > _OTHER_UNITS * usual
+    has_large = spread.max() > OTHER_UNITS * usual
     fit = _fit(rows, mean, size, np.maximum(own, usual) if has_large else None, rank)
-    if spread[varies].min() < usual / _OTHER_UNITS:
+    if spread[varies].min() < usual / OTHER_UNITS:
         # An error in a small entry would go unseen. But it may be small because it is only noise.
         even = _fit(rows, mean, size, own, rank)
         if even and fit:

@@ -1,0 +1,201 @@
+"""Growing sets of entries until some combination of them vanishes in all examples.
+
+A set's best combination w is the lowest eigenvector of its block of the Gram matrix G. The entry
+that joins next is the one most correlated with that combination, so with the largest |(G w)_j|.
+Regressing one fixed entry on the others gives the right entries less of a lead: halfway through a
+constraint with 12 equal weights, their correlation is 1/6 that way, and 0.3 this way.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...engine.native.vectors import clear, copy, dot, multiply, subtract_multiple
+from ...inputs import Bools, Floats, Ints, require_room
+from ...jit import entry, routine
+from .fitting import Candidate, Fitter
+
+Singles = NDArray[np.float32]
+
+_SPARE = 3  # wrong entries that a set may pick up on the way
+_NEARLY_DEPENDENT = 1e-3  # an eigenvalue below which the exact fit takes over
+# A set's first entries are nearly a guess, so chance has a large say in them, and little later.
+_GUESSES, _EARLY_JITTER, _LATE_JITTER = 2, 0.5, 0.06
+_MOST_CORRELATED, _MOST_HELPFUL = 48, 16  # the entries that the exact fit may add
+
+
+class Known(NamedTuple):
+    """The edges of the constraints found so far, by constraint and by entry."""
+
+    row_start: Ints
+    row_entries: Ints
+    column_start: Ints
+    column_rows: Ints
+
+    @classmethod
+    def of(cls, B: Any) -> Known:
+        by_row, by_column = B.tocsr(), B.tocsc()
+        parts = by_row.indptr, by_row.indices, by_column.indptr, by_column.indices
+        return cls(*(part.astype(np.int64) for part in parts))
+
+
+class Tries(NamedTuple):
+    """A row for each set."""
+
+    overlap: Ints  # the most entries that it may share with a known constraint
+    jitter_at: Ints  # for each step, where its random factors start
+    entries: Ints  # the first is given
+    weights: Floats
+    size: Ints  # 0 if it stayed independent
+
+
+class Growth:
+    """Proposes sets of entries that are nearly dependent."""
+
+    def __init__(self, fitter: Fitter, rng: np.random.Generator) -> None:
+        n = len(fitter.columns)
+        require_room(f"comparing all pairs of {n:,} entries", 5 * n * n, "learn from fewer columns")
+        self.rng, self.gram = rng, _whitened_gram(fitter.columns)
+        self.most = min(fitter.fan_in + _SPARE, fitter.most)
+        spreads = np.array([[_EARLY_JITTER], [_LATE_JITTER]])
+        self.jitter = np.exp(spreads * rng.standard_normal(2 * n + 4096)).astype(np.float32)
+
+    def propose(self, starts: Ints, B: Any, favour: Floats, greedy: bool) -> Iterator[Candidate]:
+        """One try from each of `starts`. `favour` multiplies each entry's claim to join a set."""
+        rng, known, n = self.rng, Known.of(B), len(favour)
+        shape = len(starts), self.most
+        tries = Tries(
+            rng.choice([2, 3, 3, 4, self.most], len(starts)),
+            rng.integers(self.jitter.shape[1] - n, size=shape),
+            np.repeat(starts[:, None], self.most, axis=1),
+            np.zeros(shape),
+            np.zeros(len(starts), np.int64),
+        )
+        jitter = np.ones_like(self.jitter) if greedy else self.jitter
+        work = np.zeros((2, n), np.float32)
+        scratch = work, work.view(np.int32), np.zeros(B.shape[0], np.int64)
+        factor = np.zeros((self.most, self.most))
+        entry(_grow_all)(
+            self.gram, known, tries, favour.astype(np.float32), jitter, *scratch, factor
+        )
+        for at in np.flatnonzero(tries.size):
+            entries, weights = (part[at, : tries.size[at]] for part in tries[2:4])
+            order = np.argsort(-np.abs(weights))
+            entries, weights = entries[order], weights[order]
+            yield Candidate(entries, self._shortlist(entries, weights, known, favour > 0))
+
+    def _shortlist(self, entries: Ints, weights: Floats, known: Known, usable: Bools) -> Ints:
+        """The entries that may complete a set, though not to a known constraint on its first."""
+        usable[entries], first = False, entries[0]
+        for row in known.column_rows[known.column_start[first] : known.column_start[first + 1]]:
+            others = known.row_entries[known.row_start[row] : known.row_start[row + 1]]
+            if len(others := others[usable[others]]):
+                usable[others[self.rng.integers(len(others))]] = False
+        near = _largest(np.abs(self.gram[first]) * usable, _MOST_CORRELATED)
+        usable[near] = False
+        response = weights.astype(np.float32) @ self.gram[entries]
+        return np.concatenate([near, _largest(np.abs(response) * usable, _MOST_HELPFUL)])
+
+
+def _largest(values: Singles, count: int) -> Ints:
+    top = np.argpartition(-values, min(count, len(values) - 1))[:count]
+    top = top[np.argsort(-values[top])]
+    return top[values[top] > 0]
+
+
+def _whitened_gram(columns: Floats) -> Singles:
+    """Mixing the examples changes no constraint, and with orthonormal ones chance matters least."""
+    from scipy.linalg import solve_triangular
+
+    rows = np.linalg.qr(columns.T, mode="r") if columns.shape[1] > len(columns) else columns.T
+    gram = rows @ rows.T
+    gram.flat[:: len(gram) + 1] += 1e-4 * gram.diagonal().mean()  # or rounding would be magnified
+    rows = solve_triangular(np.linalg.cholesky(gram), rows, lower=True)
+    rows = (rows / np.linalg.norm(rows, axis=0).clip(1e-300)).astype(np.float32)
+    return np.asarray(rows.T @ rows)
+
+
+def _grow_all(
+    gram: Singles,
+    known: Known,
+    tries: Tries,
+    favour: Singles,
+    jitter: Singles,
+    work: Singles,
+    bits: NDArray[np.int32],
+    shared: Ints,
+    factor: Floats,
+) -> None:
+    claims, allowed = work[0], work[1]
+    for at in range(len(tries.size)):
+        entries, weights = tries.entries[at], tries.weights[at]
+        copy(allowed, favour)
+        clear(shared)
+        weights[0] = factor[0, 0] = 1.0
+        for size in range(1, len(entries)):
+            _bar(entries[size - 1], known, tries.overlap[at], shared, allowed)
+            clear(claims)
+            for member in range(size):
+                subtract_multiple(claims, gram[entries[member]], np.float32(weights[member]))
+            multiply(claims, allowed)
+            multiply(claims, jitter[int(size > _GUESSES), tries.jitter_at[at, size] :])
+            entries[size] = new = _largest_in_size(bits[0])
+            if claims[new] == 0:
+                break
+            _extend_factor(factor, gram[new], entries, size)
+            weights[size] = math.copysign(1 / math.sqrt(size), claims[new])
+            if _inverse_iteration(factor, weights, size + 1) < _NEARLY_DEPENDENT:
+                tries.size[at] = size + 1
+                break
+
+
+@routine
+def _bar(new: int, known: Known, overlap: int, shared: Ints, allowed: Singles) -> None:
+    """Close the entries that would lead to a known constraint."""
+    allowed[new] = 0
+    for edge in range(known.column_start[new], known.column_start[new + 1]):
+        row = known.column_rows[edge]
+        shared[row] += 1
+        start, end = known.row_start[row], known.row_start[row + 1]
+        if shared[row] == min(overlap, end - start - 1):
+            for other in range(start, end):
+                allowed[known.row_entries[other]] = 0
+
+
+@routine
+def _largest_in_size(bits: NDArray[np.int32]) -> int:
+    """Sizes of floats sort as their bits do, and a maximum of integers is vectorised."""
+    best = 0
+    for j in range(len(bits)):
+        best = max(best, (int(bits[j]) & 0x7FFFFFFF) << 32 | j)
+    return best & 0xFFFFFFFF
+
+
+@routine
+def _extend_factor(factor: Floats, overlaps: Singles, entries: Ints, size: int) -> None:
+    """One more row of the Cholesky factor."""
+    row = factor[size]
+    for a in range(size):
+        row[a] = (overlaps[entries[a]] - dot(row, factor[a], a)) / factor[a, a]
+    row[size] = math.sqrt(max(1 - dot(row, row, size), 1e-9))
+
+
+@routine
+def _inverse_iteration(factor: Floats, weights: Floats, size: int) -> float:
+    """One step toward the lowest eigenvector. Returns its Rayleigh quotient."""
+    for a in range(size):
+        weights[a] = (weights[a] - dot(weights, factor[a], a)) / factor[a, a]
+    energy = dot(weights, weights, size)
+    for a in range(size - 1, -1, -1):
+        weights[a] /= factor[a, a]
+        for b in range(a):
+            weights[b] -= factor[a, b] * weights[a]
+    norm = math.sqrt(dot(weights, weights, size))
+    for a in range(size):
+        weights[a] /= norm
+    return energy / norm**2
