@@ -26,6 +26,9 @@ def learn(
     header: o.Header = None,
     row_names: o.RowNames = None,
     variable: o.Variable = None,
+    fan_in: Annotated[
+        int | None, typer.Option(help="Learn a sparse graph: the most edges of a constraint.")
+    ] = None,
     local: Annotated[bool, typer.Option("--local", help="Learn by the Hebbian rule.")] = False,
     low_coherence: Annotated[
         bool, typer.Option("--low-coherence", help="Use Algorithm 1.")
@@ -49,8 +52,8 @@ def learn(
     expect, values = Expect(header, row_names), o.values_of(alphabet)
     sparse_coding = atoms is not None or holds == Contents.dictionary
     ready = holds != Contents.examples or format_of(examples)
-    if (rank is not None or local or low_coherence) and (sparse_coding or ready):
-        raise InputError("--rank, --local and --low-coherence are for learning constraints")
+    if (rank is not None or fan_in is not None or local or low_coherence) and (sparse_coding or ready):
+        raise InputError("--rank, --fan-in, --local and --low-coherence are for learning constraints")
     if (sparsity is not None or values) and not sparse_coding:
         raise InputError("--sparsity and --alphabet are for a dictionary; add --atoms")
     memory: Any
@@ -65,7 +68,7 @@ def learn(
         if atoms is None:
             method: Any = "local" if local else "svd"
             memory = am.learn(
-                table.values, rank, method=method, low_coherence=low_coherence, **common
+                table.values, rank, fan_in=fan_in, method=method, low_coherence=low_coherence, **common
             )
         else:
             memory = am.learn_dictionary(table.values, atoms, sparsity, alphabet=values, **common)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -16,6 +17,7 @@ from ..progress import progress_bar
 from ..verdict.reasons import entries_in_words
 from .exact import fit_exact, fit_span
 from .noisy import NoisyFit
+from .sparse.exact import SparseFit
 
 # Fewer examples than this are stored as they are.
 _ENOUGH = 10
@@ -26,6 +28,7 @@ def learn(
     examples: Any,
     rank: int | None = None,
     *,
+    fan_in: int | None = None,
     method: Literal["svd", "local"] = "svd",
     low_coherence: bool = False,
     labels: Any = None,
@@ -38,6 +41,9 @@ def learn(
     the rest as noise. Gaps (NaN) and gross errors are set aside, and listed in `memory.suspects`.
     `method="local"` finds the weights by a Hebbian rule, and `low_coherence` turns them into the
     basis of the paper's Algorithm 1; both give hard constraints. `labels` names the entries.
+
+    With `fan_in`, no constraint has more edges than that. Exact ones are then found also from
+    fewer examples than the rank, and `memory.remark` says if some are, or may be, missing.
     """
     examples, times = without_times(examples)
     if times and labels is not None and len(labels) == examples.shape[1] + len(times):
@@ -49,15 +55,23 @@ def learn(
     if rank is not None:
         whole("rank", rank, 1, n - 1)
     one_of("method", method, ("svd", "local"))
+    if fan_in is not None:
+        whole("fan_in", fan_in, 2)
+        if rank is not None or low_coherence:
+            raise InputError("rank and low_coherence give dense constraints; drop them, or fan_in")
     rng = np.random.default_rng(whole("seed", seed))
     labels = labels_of(examples) if labels is None else labels
     aside = np.isnan(rows)
     if len(empty := np.flatnonzero(aside.all(axis=0))):
         named = entries_in_words(empty, labels if labels is not None and len(labels) == n else None)
         raise InputError(f"examples must have a value in each column, got none at {named}; drop it")
-    memory, noisy = _fit(rows, _distinct(rows, aside, rng), aside.any(), rank, rng)
+    distinct = _distinct(rows, aside, rng)
+    if fan_in is None:
+        memory, noisy = _fit(rows, distinct, aside.any(), rank, rng)
+    else:
+        memory, noisy = _fit_sparse(rows, distinct, int(fan_in), method == "local", rng)
     memory.remark = f"{memory.remark} {_cautions(memory, noisy, len(rows))}".strip()
-    if method == "local":
+    if method == "local" and fan_in is None:
         from .hebbian import learn_locally
 
         memory = learn_locally(memory.orthonormal(), noisy.examples if noisy else rows, rng)
@@ -126,20 +140,11 @@ def _fit(
     if rank == count:
         return fit_span(whole_rows(), rng), None
     exact = None if has_gaps else fit_exact(whole_rows(), rank, rng)
-    if exact and _is_exact(exact):
-        # A gross error in one example frees its entry from all constraints.
-        if exact.graph.column_norms.min() > 1e-6:
-            return exact, None
-        noisy = NoisyFit.of(rows, distinct, rng)
-        is_sparse = noisy and 0 < noisy.suspects.sum(axis=1).max() <= n / 4
-        cleaned = _exact_after(noisy, rank, rng) if noisy and is_sparse else None
-        return (cleaned, noisy) if cleaned and cleaned.graph.m >= exact.graph.m else (exact, None)
-    is_a_handful = rank is None and count < min(_ENOUGH, n) and not has_gaps
-    noisy = None if is_a_handful else NoisyFit.of(rows, distinct, rng)
-    if noisy and not noisy.known.all() and (cleaned := _exact_after(noisy, rank, rng)):
-        return cleaned, noisy
+    hard, noisy = _hard_or_noisy(rows, distinct, exact, rank, rng)
+    if hard:
+        return hard, noisy
     if noisy and (rank or noisy.has_structure):
-        return noisy.memory(rank, rng), noisy
+        return noisy.memory(rank, None, rng), noisy
     if exact:
         return exact, None
     if rank is not None:
@@ -152,6 +157,52 @@ def _fit(
         "these examples have no low-rank structure: the entries of a held-out example do not "
         "predict each other. This memory does not suit them; give a rank to learn one all the same"
     )
+
+
+def _fit_sparse(
+    rows: Floats, distinct: Bools, fan_in: int, local: bool, rng: np.random.Generator
+) -> tuple[Memory, NoisyFit | None]:
+    """As `_fit`. Where the SVD has too few examples, the search for exact constraints goes first."""
+    gaps = np.isnan(rows).any(axis=1)
+    complete = rows[distinct & ~gaps]
+    exact = None if gaps.any() else fit_exact(complete, None, rng)
+    search = partial(SparseFit.of, fan_in=fan_in, local=local, rng=rng)
+    early = search(complete, None) if exact is None and len(complete) <= rows.shape[1] else None
+    if early and early.covered >= 0.5 and not gaps.any():
+        return early.memory(), None
+    hard, noisy = _hard_or_noisy(rows, distinct, exact, None, rng)
+    if hard and noisy:
+        intact = noisy.examples[noisy.known.all(axis=1)]
+        complete = intact if len(intact) > hard.rank + 2 else noisy.filled()
+    if hard:
+        return search(complete, hard).memory(), noisy
+    if noisy and noisy.has_structure and not local:
+        # Stray exact constraints must not hide the structure of noisy data, nor the other way round.
+        if not early or early.covered < min(noisy.predictability, 0.5) or not early.entries:
+            memory = noisy.memory(None, fan_in, rng)
+            memory.remark = early.why_soft() if early else ""
+            return memory, noisy
+    memory = (early or search(complete, exact)).memory()
+    memory.suspects = np.argwhere(np.isnan(rows))
+    return memory, None
+
+
+def _hard_or_noisy(
+    rows: Floats, distinct: Bools, exact: Memory | None, rank: int | None, rng: np.random.Generator
+) -> tuple[Memory | None, NoisyFit | None]:
+    """The SVD's constraints if the examples are exact, once cleaned. `exact` is before that."""
+    n = rows.shape[1]
+    if exact and _is_exact(exact):
+        # A gross error in one example frees its entry from all constraints.
+        if exact.graph.column_norms.min() > 1e-6:
+            return exact, None
+        noisy = NoisyFit.of(rows, distinct, rng)
+        is_sparse = noisy and 0 < noisy.suspects.sum(axis=1).max() <= n / 4
+        cleaned = _exact_after(noisy, rank, rng) if noisy and is_sparse else None
+        return (cleaned, noisy) if cleaned and cleaned.graph.m >= exact.graph.m else (exact, None)
+    is_a_handful = rank is None and distinct.sum() < min(_ENOUGH, n) and not np.isnan(rows).any()
+    noisy = None if is_a_handful else NoisyFit.of(rows, distinct, rng)
+    return (_exact_after(noisy, rank, rng) if noisy and not noisy.known.all() else None), noisy
 
 
 def _is_exact(memory: Memory) -> bool:

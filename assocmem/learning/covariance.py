@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from ..graph.whitening import Whitening
+from ..graph.whitening import DenseWhitening, Whitening
 from ..inputs import Bools, Floats
 
 _RIDGES = 10 ** np.arange(-10, 2, 0.25)  # relative to the mean eigenvalue
@@ -52,7 +52,7 @@ class Covariance:
         best = np.argmin(n * np.log(ridges * (pull @ energy)) + volume)
 
         ridge = ridges[best]
-        whitening = Whitening.of(axes, variances / ridge)
+        whitening = DenseWhitening.of(axes, variances / ridge)
         held_out = pull, 1 - spare[:, best], energy[:, best] / n
         return cls(
             mean, scale * np.sqrt(ridge), whitening, spectrum / ridge, *held_out, is_truncated

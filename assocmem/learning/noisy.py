@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..graph.whitening import Whitening
 from ..inputs import Bools, Floats, require_room
 from ..memory.soft import SoftMemory
 from ..verdict.calibration import UNCHECKED, restored
@@ -14,6 +13,7 @@ from .calibration import Examples, Model, calibrate
 from .cleaning import Cleaned, clean, screen
 from .columns import Columns, clocks, constants_hold
 from .covariance import Covariance
+from .sparse.soft import sparse_covariance
 from .spectrum import noise_beyond, signal_rank
 
 # More examples than this add next to nothing to a covariance, so they are only screened.
@@ -74,13 +74,18 @@ class NoisyFit:
     @property
     def has_structure(self) -> bool:
         """Whether the other entries predict an entry better than its mean does."""
+        return bool(self.predictability > 0.01 + 2 / np.sqrt(np.sum(~self.cleaned.unknown)))
+
+    @property
+    def predictability(self) -> float:
+        """The mean log of the factor by which the other entries cut an entry's variance."""
         rows, known = self.cleaned.rows, ~self.cleaned.unknown
         away = (rows - rows.mean(axis=0)) * len(rows) / (len(rows) - 1)
         left, total = (
             np.sum(known * x**2, axis=0) for x in (self.cleaned.prediction.deviation, away)
         )
         gains = -np.log((left / total.clip(1e-300)).clip(1e-6, 1.2)[total > 0])
-        return bool(gains.mean() > 0.01 + 2 / np.sqrt(known.sum()))
+        return float(gains.mean())
 
     @property
     def may_be_exact(self) -> bool:
@@ -100,22 +105,26 @@ class NoisyFit:
         rows[~self.known & self.modelled] = self.cleaned.prediction.fills
         return rows
 
-    def memory(self, rank: int | None, rng: np.random.Generator) -> SoftMemory:
+    def memory(self, rank: int | None, fan_in: int | None, rng: np.random.Generator) -> SoftMemory:
         cleaned = self.cleaned
         covariance, scores = cleaned.covariance, cleaned.prediction.score
         count, modelled = len(cleaned.rows), int(self.modelled.sum())
         if rank is not None:
             covariance, scores = self._refit(slice(None), rank, rng)
+        by_entry = float(np.median(covariance.whitening.norms**-2))
+        if fan_in is not None:
+            covariance, scores, refit = sparse_covariance(cleaned, fan_in, rng)
         model = self._model(covariance, scores, slice(None))
 
         def without(held_out: Bools) -> Model:
+            if fan_in is not None:
+                return self._model(refit(~held_out), scores[~held_out], ~held_out)
             return self._model(*self._refit(~held_out, rank, rng), ~held_out)
 
         examples = Examples(self.examples, self.known, self.unchecked, self.columns.share_a_unit)
         constraints = calibrate(model, without, examples, rng)
         gain = covariance.scale[0] / model.scale[self.modelled][0]
         variances = covariance.spectrum * gain**2
-        by_entry = float(np.median(covariance.whitening.norms**-2))
         rank = rank or signal_rank(variances, by_entry, count, modelled)
         noise = noise_beyond(rank, variances, count, modelled)
         return SoftMemory(constraints, rank, noise, np.sqrt(variances))
@@ -137,7 +146,7 @@ class NoisyFit:
         scores = restored(scores, covariance.energy * known.sum(axis=1), known) / gain
         whitening = covariance.whitening
         if not modelled.all():
-            whitening = Whitening(_padded(whitening.factor, modelled))
+            whitening = whitening.padded(modelled)
             scores = _padded(scores, modelled)
         energy = covariance.energy * modelled.sum() / np.sum(~self.unchecked) / gain**2
         return Model(offset, scale, spread / scale, whitening, scores, energy)

@@ -50,7 +50,7 @@ class Trials:
         self, memory: SoftConstraints, examples: Floats, known: Bools, rng: np.random.Generator
     ) -> None:
         self.memory, self.rng, self.n = memory, rng, examples.shape[1]
-        work = memory.judge.whitening.factor.size
+        work = memory.judge.whitening.work
         chosen = rng.permutation(int(np.clip(_WORK // work, _LEAST_CUES, _MOST_CUES))) % len(
             examples
         )

@@ -12,7 +12,8 @@ import numpy as np
 from ..engine.stimulus import Stimulus
 from ..graph import Graph
 from ..graph.low_rank import LowRank
-from ..graph.whitening import Whitening
+from ..graph.sparse_whitening import SparseWhitening
+from ..graph.whitening import DenseWhitening, Whitening
 from ..inputs import Floats, Ints, real_array, rms, whole
 from ..noise import Noise
 from ..protocols.base import Protocol
@@ -71,13 +72,12 @@ class SoftMemory(Memory):
     def weak_entries(self) -> Ints:
         """Those of which the others explain under a tenth, so only a gross error shows there."""
         entries = self._entries
-        varies = self._soft.judge.whitening.factor.any(axis=0)
+        varies = self._soft.judge.whitening.joined
         return np.flatnonzero((entries.contrast**2 < 1 / 0.9) & varies | entries.unchecked)
 
     @cached_property
     def _hard(self) -> Memory:
-        factor = self._soft.judge.whitening.factor[: self.rank]
-        axes = factor / np.linalg.norm(factor, axis=1, keepdims=True)
+        axes = self._soft.judge.whitening.axes(self.rank)
         return Memory(
             Graph(LowRank.complement_of(axes), message_labels=self.labels),
             offset=self.offset,
@@ -122,7 +122,7 @@ class SoftMemory(Memory):
             "remark": self.remark,
         }
         arrays = {name: getattr(entries, name) for name in _BY_ENTRY} | {
-            "factor": soft.judge.whitening.factor,
+            **soft.judge.whitening.pack(),
             "offset": soft.offset,
             "scale": soft.scale,
             "spectrum": self.spectrum,
@@ -132,7 +132,7 @@ class SoftMemory(Memory):
 
     @classmethod
     def _unpack(cls, header: Mapping[str, Any], arrays: Mapping[str, Any]) -> Memory:
-        whitening = Whitening(real_array("the factor of B", arrays["factor"], dims=(2,)))
+        whitening = _whitening(arrays)
         n = whitening.n
         entries = Entries(
             whitening.norms,
@@ -164,6 +164,12 @@ _BY_ENTRY: dict[str, tuple[type, tuple[int, ...]]] = {
     "limits": (float, (2,)),
     "unchecked": (bool, ()),
 }
+
+
+def _whitening(arrays: Mapping[str, Any]) -> Whitening:
+    if "factor" in arrays:
+        return DenseWhitening(real_array("the factor of B", arrays["factor"], dims=(2,)))
+    return SparseWhitening.unpack(arrays)
 
 
 def _labels(saved: Any) -> Any:

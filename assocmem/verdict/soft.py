@@ -95,8 +95,7 @@ class SoftJudge:
             found["margin"] = scores[at] ** 2 / (2 * noise**2)
             found["entry"], found["rival"] = nodes[at], nodes[partner]
             return
-        # Two entries can stand in for each other only if one of them has a short column.
-        others = np.full(len(norms), True) if np.any(own.std[large] ** 2 > 1.3) else norms**2 < 0.8
+        others = self.whitening.stand_ins(nodes, own.std[large] ** 2)
         others[nodes] = False
         if not (large.any() and others.any()):
             return

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ...errors import NoStructureError
 from ...graph import Graph
 from ...graph.basis import basis_of
 from ...inputs import Bools, Floats, Ints, rms
@@ -18,10 +19,11 @@ from ..exact import OTHER_UNITS
 from .basis import as_matrix
 from .fitting import ROUNDOFF, Fitter
 from .growth import Growth
-from .search import search
+from .hebbian import Hebbian
+from .search import Search
 
 _EPS = float(np.finfo(float).eps)
-LEAST_EXAMPLES = 5
+_LEAST_EXAMPLES = 5
 
 
 @dataclass(frozen=True)
@@ -38,25 +40,27 @@ class SparseFit:
     def of(
         cls,
         examples: Floats,
-        fan_in: int,
         reference: Memory | None,
+        fan_in: int,
         local: bool,
         rng: np.random.Generator,
     ) -> SparseFit:
+        if len(examples) < _LEAST_EXAMPLES:
+            return cls(examples, fan_in, reference, [], [])
         mean, spread, varies = _moments(examples)
         entries, weights = [], []
-        if reference or constants_hold(np.abs(examples - np.median(examples, axis=0)) * varies):
+        if reference or constants_hold(np.abs(examples - np.median(examples, axis=0))):
             entries = [np.array([constant]) for constant in np.flatnonzero(~varies)]
             weights = [np.ones(1)] * len(entries)
-        wanted = reference.graph.m - len(entries) if reference else None
-        if varies.sum() >= 2 and len(examples) >= LEAST_EXAMPLES and wanted != 0:
+        most = (reference.graph.m if reference else examples.shape[1] - 1) - len(entries)
+        if varies.sum() >= 2 and most > 0:
             mean, spread, place = mean[varies], spread[varies], np.flatnonzero(varies)
             columns = np.ascontiguousarray(((examples[:, varies] - mean) / spread).T)
             fitter = Fitter(columns, np.hypot(mean, spread) / spread, fan_in, rng)
-            proposer = Growth(fitter, rng)
+            proposer = Hebbian(fitter, rng) if local else Growth(fitter, rng)
             some = examples[:: 1 + len(examples) // 10]
             rounding = float(np.median([rounding_of(row, 5) for row in some]))
-            for found in search(fitter, proposer, wanted, rounding, rng):
+            for found in Search(fitter, proposer, most, rounding, rng).run():
                 whole = fitter.in_whole_numbers(found, spread)
                 row = found.weights / spread[found.entries] if whole is None else whole
                 entries.append(place[found.entries])
@@ -72,6 +76,8 @@ class SparseFit:
         return len(joined) / max(self.examples.shape[1] - sum(len(r) < 3 for r in self.entries), 1)
 
     def memory(self) -> Memory:
+        if not self.entries:
+            raise NoStructureError(self._why_none())
         (count, n), (mean, spread, varies) = self.examples.shape, _moments(self.examples)
         usual = np.median(spread[varies])
         own = np.where(varies, spread, np.where(mean != 0, np.abs(mean), usual))
@@ -97,25 +103,40 @@ class SparseFit:
             offset=None if is_linear else mean,
             scale=scale,
             noise=Noise(typical, float(min(left.max(), 10 * typical)), signal),
-            remark=self.remark(),
+            remark=self._remark(),
         )
 
-    def remark(self) -> str:
-        """What is known of the constraints that are missing."""
-        (count, n), found = self.examples.shape, len(self.entries)
-        kind = f"of at most {self.fan_in} entries"
-        if self.reference and found == self.reference.graph.m:
-            return ""
+    @property
+    def _figures(self) -> str:
+        found = f"{len(self.entries):,} exact constraint{'s' * (len(self.entries) != 1)}"
+        count = f"{len(self.examples):,} distinct, complete examples"
+        figures = f"{found} of at most {self.fan_in} entries in {count}"
         if self.reference:
+            return f"{figures}, where the SVD shows {self.reference.graph.m:,} of any size"
+        return figures
+
+    def _remark(self) -> str:
+        """What is known of the constraints that are missing."""
+        if self.reference is None:
             return (
-                f"Found {found:,} constraints {kind}, of the {self.reference.graph.m:,} that the "
-                f"SVD of the {count:,} examples shows; raise fan_in, or leave it out."
+                f"Found {self._figures}. Nothing shows that these are all: the SVD could not count "
+                "them, as it needs more examples than the rank. More examples or a larger fan_in "
+                "may find more."
             )
+        if len(self.entries) < self.reference.graph.m:
+            return f"Found only {self._figures}; raise fan_in, or leave it out."
+        return ""
+
+    def _why_none(self) -> str:
+        if self.reference:
+            return f"found {self._figures}; raise fan_in, or leave it out"
         return (
-            f"Found {found:,} exact constraints {kind} in {count:,} examples. The SVD would need "
-            f"up to {n - found + 2:,} examples to count the constraints, so nothing shows that "
-            "these are all; more examples or a larger fan_in may find more."
+            f"found {self._figures}, and no soft constraints could be learned from them either; "
+            "add examples, raise fan_in, or leave it out"
         )
+
+    def why_soft(self) -> str:
+        return f"The constraints are soft, as a search found only {self._figures}."
 
 
 def _moments(examples: Floats) -> tuple[Floats, Floats, Bools]:

@@ -38,9 +38,9 @@ class Fitter:
         self.most = min(2 * fan_in + 4, count - 2, n)  # entries in a set, before it is pruned
         # A small set is dependent in a few random mixtures of the examples only if it is in all.
         mixtures = max(_MIXTURES, 4 * self.most)
-        self._mixed = columns
+        self.mixed = columns
         if count > 2 * mixtures:
-            self._mixed = columns @ rng.standard_normal((count, mixtures)) / math.sqrt(count)
+            self.mixed = columns @ rng.standard_normal((count, mixtures)) / math.sqrt(count)
         self._shuffled = np.take_along_axis(columns, rng.integers(count, size=(n, _SHUFFLED)), 1)
         # The best of n useless entries has a chi-square of about 2 log n.
         self._significant = 2 * math.log(n) + 16
@@ -71,13 +71,13 @@ class Fitter:
 
     def _completed(self, entries: Ints, shortlist: Ints) -> Ints | None:
         """Orthogonal least squares: the first entry is regressed on more and more others."""
-        rows, chosen = self._mixed.shape[1], list(entries)
-        basis = np.linalg.qr(self._mixed[entries[1:]].T)[0]
-        left = self._mixed[entries[0]] - basis @ (self._mixed[entries[0]] @ basis)
+        rows, chosen = self.mixed.shape[1], list(entries)
+        basis = np.linalg.qr(self.mixed[entries[1:]].T)[0]
+        left = self.mixed[entries[0]] - basis @ (self.mixed[entries[0]] @ basis)
         unit = rows * self.sizes[entries].max() ** 2
         if left @ left <= unit * ROUNDOFF**2:
             return entries
-        others = self._mixed[shortlist]
+        others = self.mixed[shortlist]
         others -= others @ basis @ basis.T
         while len(chosen) < self.most and len(others) and left @ left > unit * ROUNDOFF**2:
             energies = np.vecdot(others, others)
@@ -95,7 +95,7 @@ class Fitter:
 
     def _pruned(self, entries: Ints) -> Ints:
         """Without the entries that explain no more than the rounding of the examples."""
-        rows = self._mixed.shape[1]
+        rows = self.mixed.shape[1]
         costs, left = self._regress(entries)
         while len(entries) > 2:
             useless = costs < left * (self._ratio(len(entries), rows) - 1)
@@ -111,7 +111,7 @@ class Fitter:
 
     def _regress(self, entries: Ints) -> tuple[Floats, float]:
         """What dropping each later entry adds to the first's squared residuals, and their sum."""
-        block = self._mixed[np.append(entries[1:], entries[0])]
+        block = self.mixed[np.append(entries[1:], entries[0])]
         triangle = np.linalg.qr(block.T, mode="r")
         inverse = np.linalg.inv(triangle[:-1, :-1] + 1e-100 * np.eye(len(block) - 1))
         least = block.shape[1] * (ROUNDOFF * self.sizes[entries].max()) ** 2

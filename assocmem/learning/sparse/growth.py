@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 from ...engine.native.vectors import clear, copy, dot, multiply, subtract_multiple
 from ...inputs import Bools, Floats, Ints, require_room
 from ...jit import entry, routine
+from ...noise import ROUNDING_LEVEL
 from .fitting import Candidate, Fitter
 
 Singles = NDArray[np.float32]
@@ -60,13 +61,22 @@ class Growth:
     def __init__(self, fitter: Fitter, rng: np.random.Generator) -> None:
         n = len(fitter.columns)
         require_room(f"comparing all pairs of {n:,} entries", 5 * n * n, "learn from fewer columns")
-        self.rng, self.gram = rng, _whitened_gram(fitter.columns)
+        self.fitter, self.rng, self.gram = fitter, rng, _whitened_gram(fitter.columns)
         self.most = min(fitter.fan_in + _SPARE, fitter.most)
         spreads = np.array([[_EARLY_JITTER], [_LATE_JITTER]])
         self.jitter = np.exp(spreads * rng.standard_normal(2 * n + 4096)).astype(np.float32)
 
+    def neighbours(self) -> Iterator[Candidate]:
+        """Runs of entries. Of a smooth series any few are dependent, and these are the simplest."""
+        columns, width = self.fitter.mixed, min(self.fitter.fan_in, self.fitter.most)
+        least = ROUNDING_LEVEL * math.sqrt(columns.shape[1])
+        for start in range(len(columns) - 1):
+            run = np.arange(start, min(start + width, len(columns)))
+            left = np.abs(np.linalg.qr(columns[run].T, mode="r").diagonal())
+            if (end := np.argmax(left < least)) > 0:
+                yield Candidate(run[end::-1], run[end + 1 :])
+
     def propose(self, starts: Ints, B: Any, favour: Floats, greedy: bool) -> Iterator[Candidate]:
-        """One try from each of `starts`. `favour` multiplies each entry's claim to join a set."""
         rng, known, n = self.rng, Known.of(B), len(favour)
         shape = len(starts), self.most
         tries = Tries(

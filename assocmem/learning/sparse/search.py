@@ -2,84 +2,118 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import cycle
 from typing import Any, Protocol
 
 import numpy as np
 
-from ...inputs import Bools, Floats, Ints
+from ...inputs import Floats, Ints
 from .basis import Independent, simplest_first, thinned
 from .fitting import ROUNDOFF, Candidate, Constraint, Fitter
 
-# Work is counted in tries. An exact fit costs about this many, at n = 1000 and below.
-_FIT = 20
-_LEAST_WORK, _MOST_WORK = 20_000, 1_000_000
+# Work is counted in tries, of which an exact fit costs about `_FIT`.
+_FIT, _LEAST_WORK, _MOST_WORK = 20, 20_000, 1_000_000
 # In turn, how strongly a batch favours entries that are in few constraints so far.
 _FAVOUR = 0.1, 0.0, 0.2, 0.4
+_POLISHING_BATCHES = 4
 # A residual this many times the usual one is not rounding: the constraint only nearly holds.
 _UNUSUAL = 30
 
 
 class Proposer(Protocol):
-    def propose(
-        self, starts: Ints, B: Any, favour: Floats, greedy: bool
-    ) -> Iterator[Candidate]: ...
+    def neighbours(self) -> Iterator[Candidate]:
+        """Guesses from the order of the entries."""
+
+    def propose(self, starts: Ints, B: Any, favour: Floats, greedy: bool) -> Iterator[Candidate]:
+        """A try from each of `starts` for a constraint that is not a row of B.
+
+        `favour` multiplies each entry's claim to a place. A `greedy` try leaves less to chance.
+        """
 
 
-def search(
-    fitter: Fitter, proposer: Proposer, wanted: int | None, rounding: float, rng: np.random.Generator
-) -> list[Constraint]:
-    """Independent constraints, at most `wanted`. `rounding` is what the examples' digits show."""
-    n = len(fitter.columns)
-    most, batch = n - 1 if wanted is None else wanted, max(n // 4, 32)
-    basis, usable = Independent(n, most), np.ones(n, bool)
-    pool: dict[bytes, Constraint] = {}
-    first_sweep = np.array_split(rng.permutation(n), -(-n // batch))
-    work = last_find = batches = 0
-    while batches < len(first_sweep) or (
-        len(basis.kept) < most and _has_hope(work, last_find, n)
-    ):
-        need = _need(np.bincount(basis.matrix.indices, minlength=n), usable)
-        strength, greedy = _FAVOUR[batches % len(_FAVOUR)], batches < len(first_sweep)
-        if greedy:
-            starts, favour = first_sweep[batches], 1.0 * usable
-        else:
-            odds = usable * need ** (4 * strength)
-            starts, favour = rng.choice(n, batch, p=odds / odds.sum()), usable * need**strength
-        work, batches, new = work + len(starts), batches + 1, []
-        for candidate in proposer.propose(starts[usable[starts]], basis.matrix, favour, greedy):
-            work += _FIT
-            found = fitter.constraint(candidate)
-            if found is not None and found.entries.tobytes() not in pool:
-                pool[found.entries.tobytes()] = found
+class Search:
+    """For at most `most` independent constraints. `rounding` is what the examples' digits show."""
+
+    def __init__(
+        self,
+        fitter: Fitter,
+        proposer: Proposer,
+        most: int,
+        rounding: float,
+        rng: np.random.Generator,
+    ) -> None:
+        self.fitter, self.proposer, self.most, self.rng = fitter, proposer, most, rng
+        self.n, self.rounding = len(fitter.columns), max(rounding, 10 * ROUNDOFF)
+        self.batch, self.usable = max(self.n // 4, 32), np.ones(self.n, bool)
+        self.basis, self.pool = Independent(self.n, most), dict[bytes, Constraint]()
+        self.work = self.last_find = 0
+
+    def run(self) -> list[Constraint]:
+        self._collect(self.proposer.neighbours())
+        for starts in np.array_split(self.rng.permutation(self.n), -(-self.n // self.batch)):
+            self._try(starts, self.basis.matrix, np.ones(self.n), greedy=True)
+        strengths = cycle(_FAVOUR)
+        while len(self.basis.kept) < self.most and self._has_hope():
+            self._try_at_random(self.basis.matrix, next(strengths))
+        best = self._sparsest()
+        while len(sizes := np.diff(self.basis.matrix.indptr)) and sizes.max() > np.median(sizes):
+            # The longer ones may be sums of constraints that were missed, so look as if unknown.
+            shorter = self.basis.matrix[sizes <= np.median(sizes)]
+            for _ in range(_POLISHING_BATCHES):
+                self._try_at_random(shorter, next(strengths))
+            best, before = self._sparsest(), best
+            if len(best) == len(before) and self.basis.matrix.nnz >= sizes.sum():
+                break
+        return best
+
+    def _has_hope(self) -> bool:
+        """The last constraints are the hardest to hit, so it waits as long as it has worked."""
+        least = min(_LEAST_WORK, 100 * self.n)
+        return self.work < min(least + 2 * self.last_find, _MOST_WORK + 200 * self.n)
+
+    def _try_at_random(self, known: Any, strength: float) -> None:
+        """Entries that are in fewer constraints than others are likelier to be in a missing one."""
+        degrees = np.bincount(known.indices, minlength=self.n)
+        need = (max(np.quantile(degrees[self.usable], 0.9), 1) - degrees).clip(0) + 0.1
+        odds = self.usable * need ** (4 * strength)
+        starts = self.rng.choice(self.n, self.batch, p=odds / odds.sum())
+        self._try(starts, known, need**strength, greedy=False)
+
+    def _try(self, starts: Ints, known: Any, favour: Floats, greedy: bool) -> None:
+        self.work += len(starts)
+        starts = starts[self.usable[starts]]
+        self._collect(self.proposer.propose(starts, known, favour * self.usable, greedy))
+
+    def _collect(self, candidates: Iterable[Candidate]) -> None:
+        new, before = [], len(self.basis.kept)
+        for candidate in candidates:
+            self.work += _FIT
+            found = self.fitter.constraint(candidate)
+            if found is not None and found.entries.tobytes() not in self.pool:
+                self.pool[found.entries.tobytes()] = found
                 new.append(found)
-        before = len(basis.kept)
-        basis.extend(simplest_first(_exact(new, list(pool.values()), rounding)))
-        for constraint in basis.kept[before:]:
-            last_find = work
+        self.basis.extend(simplest_first(self._exact(new)))
+        for constraint in self.basis.kept[before:]:
+            self.last_find = self.work
             if len(constraint.entries) == 2:  # one copy of an entry is enough for the others
-                usable[constraint.entries[1]] = False
-    chosen = _exact(list(pool.values()), list(pool.values()), rounding)
-    if len(chosen) != len(basis.kept):
-        basis = Independent(n, most)
-        basis.extend(simplest_first(chosen))
-    return thinned(basis.kept, fitter)
+                self.usable[constraint.entries[1]] = False
 
+    def _exact(self, some: list[Constraint]) -> list[Constraint]:
+        usual = float(np.median([c.residual for c in self.pool.values()])) if some else 0.0
+        return [c for c in some if c.residual <= max(_UNUSUAL * usual, self.rounding)]
 
-def _has_hope(work: int, last_find: int, n: int) -> bool:
-    """The last constraints are the hardest to hit, so it waits as long again as it has worked."""
-    least = min(_LEAST_WORK, 100 * n)
-    return work < min(least + 2 * last_find, _MOST_WORK + 200 * n)
+    def _sparsest(self) -> list[Constraint]:
+        """Choose the basis again, from all that were found."""
+        exact = self._exact(list(self.pool.values()))
+        if set(map(id, exact)) != set(map(id, self.basis.kept)):
+            self._restart(exact)
+        thin = thinned(self.basis.kept, self.fitter)
+        if any(c is not old for c, old in zip(thin, self.basis.kept, strict=True)):
+            self.pool |= {c.entries.tobytes(): c for c in thin}
+            self._restart(thin)
+        return list(self.basis.kept)
 
-
-def _need(degrees: Ints, usable: Bools) -> Floats:
-    """Entries that are in fewer constraints than others are likelier to be in a missing one."""
-    full = max(np.quantile(degrees[usable], 0.9), 1)
-    return np.asarray((full - degrees).clip(0) + 0.1)
-
-
-def _exact(some: list[Constraint], pool: list[Constraint], rounding: float) -> list[Constraint]:
-    if not some:
-        return some
-    usual = float(np.median([constraint.residual for constraint in pool]))
-    return [c for c in some if c.residual <= max(_UNUSUAL * usual, rounding, 10 * ROUNDOFF)]
+    def _restart(self, constraints: list[Constraint]) -> None:
+        self.basis = Independent(self.n, self.most)
+        self.basis.extend(simplest_first(constraints))
