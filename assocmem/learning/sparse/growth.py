@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...engine.native.vectors import clear, copy, dot, multiply, subtract_multiple
+from ...engine.native.vectors import clear, copy, dot
 from ...inputs import Bools, Floats, Ints, require_room
 from ...jit import entry, routine
 from ...noise import ROUNDING_LEVEL
@@ -25,8 +25,10 @@ Singles = NDArray[np.float32]
 
 _SPARE = 3  # wrong entries that a set may pick up on the way
 _NEARLY_DEPENDENT = 1e-3  # an eigenvalue below which the exact fit takes over
-# A set's first entries are nearly a guess, so chance has a large say in them, and little later.
-_GUESSES, _EARLY_JITTER, _LATE_JITTER = 2, 0.5, 0.06
+# The say that chance has in a set's second entry, which is nearly a guess, its third, and the rest.
+_JITTER = 0.4, 0.1, 0.03
+# From this size, only the best share of the sets grow on at each step. A few are never cut short.
+_JUDGED_FROM, _SURVIVAL, _PATIENT = 7, 0.6, 0.06
 _MOST_CORRELATED, _MOST_HELPFUL = 48, 16  # the entries that the exact fit may add
 
 
@@ -49,6 +51,7 @@ class Tries(NamedTuple):
     """A row for each set."""
 
     overlap: Ints  # the most entries that it may share with a known constraint
+    is_patient: Bools
     jitter_at: Ints  # for each step, where its random factors start
     entries: Ints  # the first is given
     weights: Floats
@@ -63,26 +66,28 @@ class Growth:
         require_room(f"comparing all pairs of {n:,} entries", 5 * n * n, "learn from fewer columns")
         self.fitter, self.rng, self.gram = fitter, rng, _whitened_gram(fitter.columns)
         self.most = min(fitter.fan_in + _SPARE, fitter.most)
-        spreads = np.array([[_EARLY_JITTER], [_LATE_JITTER]])
+        spreads, self.cutoffs = np.array(_JITTER)[:, None], np.ones(self.most)
         self.jitter = np.exp(spreads * rng.standard_normal(2 * n + 4096)).astype(np.float32)
 
     def neighbours(self) -> Iterator[Candidate]:
-        """Runs of entries. Of a smooth series any few are dependent, and these are the simplest."""
-        columns, width = self.fitter.mixed, min(self.fitter.fan_in, self.fitter.most)
+        """Of smooth data any few entries are nearly dependent, and neighbours are the simplest."""
+        columns = self.fitter.mixed
         least = ROUNDING_LEVEL * math.sqrt(columns.shape[1])
-        for start in range(len(columns) - 1):
-            run = np.arange(start, min(start + width, len(columns)))
-            left = np.abs(np.linalg.qr(columns[run].T, mode="r").diagonal())
-            if (end := np.argmax(left < least)) > 0:
-                yield Candidate(run[end::-1], run[end + 1 :])
+        for start, overlaps in enumerate(self.gram):
+            following = np.arange(start, min(start + self.most, len(columns)))
+            for run in (following, _largest(np.abs(overlaps), self.most)):
+                left = np.abs(np.linalg.qr(columns[run].T, mode="r").diagonal())
+                if (end := np.argmax(left < least)) > 0:
+                    yield Candidate(run[end::-1], run[end + 1 :])
 
     def propose(self, starts: Ints, B: Any, favour: Floats, greedy: bool) -> Iterator[Candidate]:
         rng, known, n = self.rng, Known.of(B), len(favour)
-        shape = len(starts), self.most
+        shape = len(starts), self.most + 3  # `_correlate` reads four at a time
         tries = Tries(
             rng.choice([2, 3, 3, 4, self.most], len(starts)),
+            (rng.random(len(starts)) < _PATIENT) | greedy,
             rng.integers(self.jitter.shape[1] - n, size=shape),
-            np.repeat(starts[:, None], self.most, axis=1),
+            np.repeat(starts[:, None], shape[1], axis=1),
             np.zeros(shape),
             np.zeros(len(starts), np.int64),
         )
@@ -91,10 +96,10 @@ class Growth:
         scratch = work, work.view(np.int32), np.zeros(B.shape[0], np.int64)
         factor = np.zeros((self.most, self.most))
         entry(_grow_all)(
-            self.gram, known, tries, favour.astype(np.float32), jitter, *scratch, factor
+            self.gram, known, tries, favour.astype(np.float32), jitter, *scratch, factor, self.cutoffs
         )
         for at in np.flatnonzero(tries.size):
-            entries, weights = (part[at, : tries.size[at]] for part in tries[2:4])
+            entries, weights = (part[at, : tries.size[at]] for part in (tries.entries, tries.weights))
             order = np.argsort(-np.abs(weights))
             entries, weights = entries[order], weights[order]
             yield Candidate(entries, self._shortlist(entries, weights, known, favour > 0))
@@ -140,6 +145,7 @@ def _grow_all(
     bits: NDArray[np.int32],
     shared: Ints,
     factor: Floats,
+    cutoffs: Floats,
 ) -> None:
     claims, allowed = work[0], work[1]
     for at in range(len(tries.size)):
@@ -147,21 +153,44 @@ def _grow_all(
         copy(allowed, favour)
         clear(shared)
         weights[0] = factor[0, 0] = 1.0
-        for size in range(1, len(entries)):
+        for size in range(1, len(factor)):
             _bar(entries[size - 1], known, tries.overlap[at], shared, allowed)
-            clear(claims)
-            for member in range(size):
-                subtract_multiple(claims, gram[entries[member]], np.float32(weights[member]))
-            multiply(claims, allowed)
-            multiply(claims, jitter[int(size > _GUESSES), tries.jitter_at[at, size] :])
+            _correlate(gram, entries, weights, size, claims)
+            factors = jitter[min(size, len(jitter)) - 1, tries.jitter_at[at, size] :]
+            for j in range(len(claims)):
+                claims[j] *= allowed[j] * factors[j]
             entries[size] = new = _largest_in_size(bits[0])
             if claims[new] == 0:
                 break
             _extend_factor(factor, gram[new], entries, size)
-            weights[size] = math.copysign(1 / math.sqrt(size), claims[new])
-            if _inverse_iteration(factor, weights, size + 1) < _NEARLY_DEPENDENT:
+            weights[size] = math.copysign(1 / math.sqrt(size), -claims[new])
+            energy = _inverse_iteration(factor, weights, size + 1)
+            if energy < _NEARLY_DEPENDENT:
                 tries.size[at] = size + 1
                 break
+            is_judged = size >= _JUDGED_FROM and not tries.is_patient[at]
+            if is_judged and not _is_promising(energy, cutoffs[size:]):
+                break
+
+
+@routine
+def _is_promising(energy: float, cutoff: Floats) -> bool:
+    """The cutoff follows a quantile of the eigenvalues that sets of this size reach."""
+    passes = energy < cutoff[0]
+    cutoff[0] *= 1 + 0.02 * (_SURVIVAL - passes)
+    return bool(passes)
+
+
+@routine
+def _correlate(gram: Singles, entries: Ints, weights: Floats, size: int, out: Singles) -> None:
+    """G w, four rows at a time. Past `size`, the weights are zero."""
+    clear(out)
+    for at in range(0, size, 4):
+        e, w = entries[at:], weights[at:]
+        a, b, c, d = gram[e[0]], gram[e[1]], gram[e[2]], gram[e[3]]
+        p, q, r, s = np.float32(w[0]), np.float32(w[1]), np.float32(w[2]), np.float32(w[3])
+        for j in range(len(out)):
+            out[j] += p * a[j] + q * b[j] + r * c[j] + s * d[j]
 
 
 @routine

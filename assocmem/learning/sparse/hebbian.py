@@ -12,7 +12,6 @@ An edge needs only its two ends, the example's energy and the node's total weigh
 from __future__ import annotations
 
 import math
-import os
 from collections.abc import Iterator
 from typing import Any
 
@@ -25,9 +24,10 @@ from .fitting import Candidate, Fitter
 
 Singles = NDArray[np.float32]
 
-_SHOWINGS = int(os.environ.get("SH", 20))  # examples shown to a node, for each entry
-_PENALTY = float(os.environ.get("PEN", 0.05))  # over the number of entries
-_THRESHOLD = float(os.environ.get("TH", 0.1))
+_SHOWINGS = 80  # examples shown to a node, for each entry
+# Each node draws its own, which is divided by the number of entries. Too much leaves one edge.
+_PENALTIES = 0.02, 0.1
+_THRESHOLD = np.float32(0.2)
 
 
 class Hebbian:
@@ -51,24 +51,25 @@ class Hebbian:
                 has_edge[self.rng.choice(others[others != start])] = 0
             weights[start] = 1
             shown = self.rng.integers(count, size=_SHOWINGS * max(n, 100))
-            entry(_apply_rule)(weights, has_edge, self.rows, shown, _PENALTY / n, _THRESHOLD)
+            penalty = self.rng.uniform(*_PENALTIES) / n
+            entry(_apply_rule)(weights, has_edge, self.rows, shown, penalty)
             strongest = np.argsort(-np.abs(weights))[: min(self.most, np.count_nonzero(weights))]
             if len(strongest) > 1:
-                yield Candidate(strongest[:2], strongest[2:])
+                yield Candidate(strongest, strongest[:0])
 
 
 def _apply_rule(
-    weights: Singles, has_edge: Singles, rows: Singles, shown: Ints, penalty: float, limit: float
+    weights: Singles, has_edge: Singles, rows: Singles, shown: Ints, penalty: float
 ) -> None:
     zero, gain = np.float32(0), np.float32(1)
-    shrink, threshold = np.float32(penalty), np.float32(limit)
+    shrink = np.float32(penalty)
     for at in shown:
         example, response, energy = rows[at], zero, zero
         for j in range(len(weights)):
             response += weights[j] * example[j]
         for j in range(len(weights)):
             weight = gain * has_edge[j] * (weights[j] - response * example[j])
-            if abs(weight) < threshold:
+            if abs(weight) < _THRESHOLD:
                 weight -= min(max(weight, -shrink), shrink)
             weights[j] = weight
             energy += weight * weight

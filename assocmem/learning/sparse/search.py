@@ -23,7 +23,7 @@ _UNUSUAL = 30
 
 class Proposer(Protocol):
     def neighbours(self) -> Iterator[Candidate]:
-        """Guesses from the order of the entries."""
+        """Guesses from each entry and the next few, or the few that are most like it."""
 
     def propose(self, starts: Ints, B: Any, favour: Floats, greedy: bool) -> Iterator[Candidate]:
         """A try from each of `starts` for a constraint that is not a row of B.
