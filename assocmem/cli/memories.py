@@ -52,8 +52,12 @@ def learn(
     expect, values = Expect(header, row_names), o.values_of(alphabet)
     sparse_coding = atoms is not None or holds == Contents.dictionary
     ready = holds != Contents.examples or format_of(examples)
-    if (rank is not None or fan_in is not None or local or low_coherence) and (sparse_coding or ready):
-        raise InputError("--rank, --fan-in, --local and --low-coherence are for learning constraints")
+    if (rank is not None or fan_in is not None or local or low_coherence) and (
+        sparse_coding or ready
+    ):
+        raise InputError(
+            "--rank, --fan-in, --local and --low-coherence are for learning constraints"
+        )
     if (sparsity is not None or values) and not sparse_coding:
         raise InputError("--sparsity and --alphabet are for a dictionary; add --atoms")
     memory: Any
@@ -68,7 +72,12 @@ def learn(
         if atoms is None:
             method: Any = "local" if local else "svd"
             memory = am.learn(
-                table.values, rank, fan_in=fan_in, method=method, low_coherence=low_coherence, **common
+                table.values,
+                rank,
+                fan_in=fan_in,
+                method=method,
+                low_coherence=low_coherence,
+                **common,
             )
         else:
             memory = am.learn_dictionary(table.values, atoms, sparsity, alphabet=values, **common)

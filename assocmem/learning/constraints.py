@@ -162,7 +162,7 @@ def _fit(
 def _fit_sparse(
     rows: Floats, distinct: Bools, fan_in: int, local: bool, rng: np.random.Generator
 ) -> tuple[Memory, NoisyFit | None]:
-    """As `_fit`. Where the SVD has too few examples, the search for exact constraints goes first."""
+    """As `_fit`. If the SVD has too few examples, the search for exact constraints goes first."""
     gaps = np.isnan(rows).any(axis=1)
     complete = rows[distinct & ~gaps]
     exact = None if gaps.any() else fit_exact(complete, None, rng)
@@ -176,12 +176,17 @@ def _fit_sparse(
         complete = intact if len(intact) > hard.rank + 2 else noisy.filled()
     if hard:
         return search(complete, hard).memory(), noisy
-    if noisy and noisy.has_structure and not local:
-        # Stray exact constraints must not hide the structure of noisy data, nor the other way round.
-        if not early or early.covered < min(noisy.predictability, 0.5) or not early.entries:
-            memory = noisy.memory(None, fan_in, rng)
-            memory.remark = early.why_soft() if early else ""
-            return memory, noisy
+    # Stray exact constraints must not hide the structure of noisy data, nor the reverse.
+    covered = early.covered if early else 0.0
+    if noisy and noisy.has_structure and covered < min(noisy.predictability, 0.5):
+        if local:
+            raise InputError(
+                'with fan_in, method="local" learns exact constraints only, and these examples are '
+                "noisy or too few for it; leave the method out"
+            )
+        memory = noisy.memory(None, fan_in, rng)
+        memory.remark = early.why_soft() if early else ""
+        return memory, noisy
     memory = (early or search(complete, exact)).memory()
     memory.suspects = np.argwhere(np.isnan(rows))
     return memory, None

@@ -61,6 +61,8 @@ class Tries(NamedTuple):
 class Growth:
     """Proposes sets of entries that are nearly dependent."""
 
+    cost = 1
+
     def __init__(self, fitter: Fitter, rng: np.random.Generator) -> None:
         n = len(fitter.columns)
         require_room(f"comparing all pairs of {n:,} entries", 5 * n * n, "learn from fewer columns")
@@ -96,10 +98,19 @@ class Growth:
         scratch = work, work.view(np.int32), np.zeros(B.shape[0], np.int64)
         factor = np.zeros((self.most, self.most))
         entry(_grow_all)(
-            self.gram, known, tries, favour.astype(np.float32), jitter, *scratch, factor, self.cutoffs
+            self.gram,
+            known,
+            tries,
+            favour.astype(np.float32),
+            jitter,
+            *scratch,
+            factor,
+            self.cutoffs,
         )
         for at in np.flatnonzero(tries.size):
-            entries, weights = (part[at, : tries.size[at]] for part in (tries.entries, tries.weights))
+            entries, weights = (
+                part[at, : tries.size[at]] for part in (tries.entries, tries.weights)
+            )
             order = np.argsort(-np.abs(weights))
             entries, weights = entries[order], weights[order]
             yield Candidate(entries, self._shortlist(entries, weights, known, favour > 0))

@@ -33,6 +33,8 @@ _THRESHOLD = np.float32(0.2)
 class Hebbian:
     """Proposes the strongest edges of nodes that have learned by the rule."""
 
+    cost = 60
+
     def __init__(self, fitter: Fitter, rng: np.random.Generator) -> None:
         rows = fitter.columns.T / np.linalg.norm(fitter.columns, axis=0).clip(1e-300)[:, None]
         self.rows, self.rng = rows.astype(np.float32, order="C"), rng

@@ -12,16 +12,18 @@ from ...inputs import Floats, Ints
 from .basis import Independent, simplest_first, thinned
 from .fitting import ROUNDOFF, Candidate, Constraint, Fitter
 
-# Work is counted in tries, of which an exact fit costs about `_FIT`.
+# Work is counted in sets grown. An exact fit costs about as much as `_FIT` of them.
 _FIT, _LEAST_WORK, _MOST_WORK = 20, 20_000, 1_000_000
 # In turn, how strongly a batch favours entries that are in few constraints so far.
 _FAVOUR = 0.1, 0.0, 0.2, 0.4
-_POLISHING_BATCHES = 4
+_RECENT, _POLISHING_BATCHES = 6, 4
 # A residual this many times the usual one is not rounding: the constraint only nearly holds.
 _UNUSUAL = 30
 
 
 class Proposer(Protocol):
+    cost: int  # of a try
+
     def neighbours(self) -> Iterator[Candidate]:
         """Guesses from each entry and the next few, or the few that are most like it."""
 
@@ -47,7 +49,7 @@ class Search:
         self.n, self.rounding = len(fitter.columns), max(rounding, 10 * ROUNDOFF)
         self.batch, self.usable = max(self.n // 4, 32), np.ones(self.n, bool)
         self.basis, self.pool = Independent(self.n, most), dict[bytes, Constraint]()
-        self.work = self.last_find = 0
+        self.work, self.finds = 0, [0]  # the work so far, and at each find
 
     def run(self) -> list[Constraint]:
         self._collect(self.proposer.neighbours())
@@ -68,9 +70,10 @@ class Search:
         return best
 
     def _has_hope(self) -> bool:
-        """The last constraints are the hardest to hit, so it waits as long as it has worked."""
-        least = min(_LEAST_WORK, 100 * self.n)
-        return self.work < min(least + 2 * self.last_find, _MOST_WORK + 200 * self.n)
+        """The last constraints are the hardest to hit, so it waits far longer than they took."""
+        last, recent = self.finds[-1], self.finds[-1] - self.finds[-_RECENT:][0]
+        patience = min(_LEAST_WORK, 100 * self.n) + min(last, last // 8 + 10 * recent)
+        return self.work < min(last + patience, _MOST_WORK + 200 * self.n)
 
     def _try_at_random(self, known: Any, strength: float) -> None:
         """Entries that are in fewer constraints than others are likelier to be in a missing one."""
@@ -81,7 +84,7 @@ class Search:
         self._try(starts, known, need**strength, greedy=False)
 
     def _try(self, starts: Ints, known: Any, favour: Floats, greedy: bool) -> None:
-        self.work += len(starts)
+        self.work += self.proposer.cost * len(starts)
         starts = starts[self.usable[starts]]
         self._collect(self.proposer.propose(starts, known, favour * self.usable, greedy))
 
@@ -95,7 +98,7 @@ class Search:
                 new.append(found)
         self.basis.extend(simplest_first(self._exact(new)))
         for constraint in self.basis.kept[before:]:
-            self.last_find = self.work
+            self.finds.append(self.work)
             if len(constraint.entries) == 2:  # one copy of an entry is enough for the others
                 self.usable[constraint.entries[1]] = False
 

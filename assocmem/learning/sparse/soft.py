@@ -6,7 +6,6 @@ That is Vecchia's approximation to a Gaussian.
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -20,13 +19,11 @@ from ..cleaning import Cleaned
 from ..covariance import Covariance, components
 from .basis import as_matrix
 
-MESSAGE_DEGREE = int(os.environ.get("DEG", 3))  # times the fan-in: the most edges of a message node
+_MESSAGE_DEGREE = 3  # times the fan-in: the most edges of a message node
 _FOLDS = 4
-_NEAR, _RANDOM = 128, 128  # the entries that a regression chooses from
+# A regression chooses among the entries that are most like its own, and some others.
+_NEAR, _RANDOM = 128, 128
 _BLOCK = 256
-ORDER = os.environ.get("ORDER", "random")
-RIDGE = float(os.environ.get("RIDGE", 1))
-GAIN = float(os.environ.get("GAIN", 2))
 
 
 def sparse_covariance(
@@ -35,11 +32,7 @@ def sparse_covariance(
     """The model, the z-scores of the examples held out, and a refit to some examples."""
     dense, count = cleaned.covariance, len(cleaned.rows)
     rows = (cleaned.rows - dense.mean) / dense.scale
-    order = rng.permutation(rows.shape[1])
-    if ORDER == "natural":
-        order = np.arange(rows.shape[1])
-    if ORDER == "maximin":
-        order = _spread_out(rows)
+    order = rng.permutation(rows.shape[1])  # early entries then lie far apart, and span long gaps
 
     def fit(some: Bools) -> SparseWhitening:
         return _regress_in_order(rows[some], cleaned.weights[some], order, fan_in, rng)
@@ -56,31 +49,21 @@ def sparse_covariance(
     return refit(np.full(count, True)), scores, refit
 
 
-def _spread_out(rows: Floats) -> Ints:
-    """Each entry is the one least correlated with all before it: coarse first, then fine."""
-    units = (rows / np.linalg.norm(rows, axis=0).clip(1e-300)).T.astype(np.float32, order="C")
-    nearest, order = np.zeros(len(units), np.float32), np.zeros(len(units), np.int64)
-    for place in range(len(units)):
-        order[place] = new = nearest.argmin()
-        np.maximum(nearest, np.abs(units @ units[new]), out=nearest)
-        nearest[new] = np.inf
-    return order
-
-
 def _regress_in_order(
     rows: Floats, weights: Floats, order: Ints, fan_in: int, rng: np.random.Generator
 ) -> SparseWhitening:
-    """The covariance is that of the rows, plus the identity."""
+    """The covariance is that of the rows plus the identity, which is the dense model's ridge."""
     n, most = len(order), min(fan_in, len(order))
     root = rows * np.sqrt(weights / weights.sum())[:, None]
     if len(root) > n:
         variances, axes = components(root)
         root = np.sqrt(variances)[:, None] * axes
-    root = np.ascontiguousarray(root.T[order]) / np.sqrt(RIDGE)
+    root = np.ascontiguousarray(root.T[order])
     variances = np.vecdot(root, root) + 1
     units = (root / np.sqrt(variances)[:, None]).astype(np.float32)
-    free = np.full(n, MESSAGE_DEGREE * fan_in - 1)
+    free = np.full(n, _MESSAGE_DEGREE * fan_in - 1)
     chosen, scratch = np.zeros(most, np.int64), np.empty((most + 2, _NEAR + _RANDOM))
+    least_gain = 2 / len(rows)  # Akaike's criterion
     entries, edges = [order[:0]] * n, [variances[:0]] * n
     for start in range(0, n, _BLOCK):
         likeness = np.abs(units[start : start + _BLOCK] @ units[: start + _BLOCK].T)
@@ -89,13 +72,13 @@ def _regress_in_order(
             if len(others) > _NEAR + _RANDOM:
                 others = others[np.argpartition(-likeness[place - start, others], _NEAR)]
                 others = np.append(others[:_NEAR], rng.choice(others[_NEAR:], _RANDOM, False))
-            found = entry(_choose)(root, variances, place, others, GAIN / len(rows), chosen, scratch)
+            found = entry(_choose)(root, variances, place, others, least_gain, chosen, scratch)
             parents = others[chosen[:found]]
             free[parents] -= 1
             members = np.append(parents, place)
             factor = np.linalg.cholesky(root[members] @ root[members].T + np.eye(len(members)))
             entries[order[place]] = order[members]
-            edges[order[place]] = np.linalg.inv(factor)[-1] / np.sqrt(RIDGE)
+            edges[order[place]] = np.linalg.inv(factor)[-1]
     return SparseWhitening(as_matrix(entries, edges, n))
 
 
