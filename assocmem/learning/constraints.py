@@ -117,7 +117,8 @@ def _cautions(memory: Memory, noisy: NoisyFit | None, count: int) -> str:
 def _distinct(rows: Floats, gaps: Bools, rng: np.random.Generator) -> Bools:
     """A repeated example would pass for evidence of structure, and leak into the held-out ones."""
     values = np.where(gaps, 0.0, rows) if gaps.any() else rows
-    fingerprints = np.einsum("ij,j->i", values, rng.standard_normal(rows.shape[1]))
+    # Not the draws themselves: this seed may also have made a constraint, which would give all 0.
+    fingerprints = np.einsum("ij,j->i", values, np.exp(rng.standard_normal(rows.shape[1])))
     distinct = np.zeros(len(rows), bool)
     distinct[np.unique(fingerprints, return_index=True)[1]] = True
     return distinct & ~gaps.all(axis=1)
@@ -179,14 +180,12 @@ def _fit_sparse(
     # Stray exact constraints must not hide the structure of noisy data, nor the reverse.
     covered = early.covered if early else 0.0
     if noisy and noisy.has_structure and covered < min(noisy.predictability, 0.5):
+        why = f"a search found {early.figures}" if early else "the examples are noisy"
         if local:
-            raise InputError(
-                'with fan_in, method="local" learns exact constraints only, and these examples are '
-                "noisy or too few for it; leave the method out"
-            )
-        memory = noisy.memory(None, fan_in, rng)
-        memory.remark = early.why_soft() if early else ""
-        return memory, noisy
+            raise InputError(f"with fan_in, the local rule learns exact constraints only; {why}")
+        soft = noisy.memory(None, fan_in, rng)
+        soft.remark = f"The constraints are soft, as {why}." if early else ""
+        return soft, noisy
     memory = (early or search(complete, exact)).memory()
     memory.suspects = np.argwhere(np.isnan(rows))
     return memory, None

@@ -138,3 +138,11 @@ def test_a_table_is_cleaned_with_a_report_of_what_changed(run):
     assert report.reason[10] and f"cue 10: {report.reason[10]}" in said
     run("recall m.npz cues.csv -o out.csv --fill-only", status=1)
     assert pd.read_csv("out.csv").iloc[4, 2] == 99
+
+
+def test_a_sparse_graph_is_learned_with_fan_in(run):
+    graph = am.datasets.regular_graph(60, 30, 3, "signs", seed=0)
+    np.savetxt("rows.csv", am.datasets.graph_messages(graph, 28, seed=1), delimiter=",")
+    assert "30 exact constraints of at most 8" in run("learn rows.csv -o sparse.npz --fan-in 8")
+    assert am.load("sparse.npz").graph.edge_count == 180
+    assert "found 0 exact" in run("learn rows.csv -o none.npz --fan-in 3 --local", status=2)

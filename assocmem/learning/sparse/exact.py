@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -66,7 +66,7 @@ class SparseFit:
                 entries.append(place[found.entries])
                 weights.append(row * np.sign(row[0]))
         order = sorted(range(len(entries)), key=lambda row: entries[row].tolist())
-        entries, weights = ([part[row] for row in order] for part in (entries, weights))
+        entries, weights = [entries[row] for row in order], [weights[row] for row in order]
         return cls(examples, fan_in, reference, entries, weights)
 
     @property
@@ -107,7 +107,7 @@ class SparseFit:
         )
 
     @property
-    def _figures(self) -> str:
+    def figures(self) -> str:
         found = f"{len(self.entries):,} exact constraint{'s' * (len(self.entries) != 1)}"
         count = f"{len(self.examples):,} distinct, complete examples"
         figures = f"{found} of at most {self.fan_in} entries in {count}"
@@ -119,24 +119,21 @@ class SparseFit:
         """What is known of the constraints that are missing."""
         if self.reference is None:
             return (
-                f"Found {self._figures}. Nothing shows that these are all: the SVD could not count "
+                f"Found {self.figures}. Nothing shows that these are all: the SVD could not count "
                 "them, as it needs more examples than the rank. More examples or a larger fan_in "
                 "may find more."
             )
         if len(self.entries) < self.reference.graph.m:
-            return f"Found only {self._figures}; raise fan_in, or leave it out."
+            return f"Found only {self.figures}; raise fan_in, or leave it out."
         return ""
 
     def _why_none(self) -> str:
         if self.reference:
-            return f"found {self._figures}; raise fan_in, or leave it out"
+            return f"found {self.figures}; raise fan_in, or leave it out"
         return (
-            f"found {self._figures}, and no soft constraints could be learned from them either; "
+            f"found {self.figures}, and no soft constraints could be learned from them either; "
             "add examples, raise fan_in, or leave it out"
         )
-
-    def why_soft(self) -> str:
-        return f"The constraints are soft, as a search found only {self._figures}."
 
 
 def _moments(examples: Floats) -> tuple[Floats, Floats, Bools]:
@@ -144,7 +141,7 @@ def _moments(examples: Floats) -> tuple[Floats, Floats, Bools]:
     return mean, spread, spread > ROUNDOFF * np.abs(mean)
 
 
-def _missed(graph: Graph) -> Any:
+def _missed(graph: Graph) -> Callable[[Floats], Floats]:
     """The rms by which rows miss the constraints, as a memory's verdict measures it."""
     basis = basis_of(graph, balance=True)
     scale = 1.0 if basis.scale is None else basis.scale

@@ -27,6 +27,11 @@ class Constraint(NamedTuple):
     residual: float  # the rms over the examples, relative to the terms of the sum
 
 
+def triangle_of(columns: Floats) -> Floats:
+    """R of the QR decomposition, for columns that are stored as rows."""
+    return np.asarray(np.linalg.qr(columns.T, mode="r"))
+
+
 class Fitter:
     """`columns` is (n, examples), with mean 0 and rms 1. `sizes` has that rms, with the mean."""
 
@@ -112,7 +117,7 @@ class Fitter:
     def _regress(self, entries: Ints) -> tuple[Floats, float]:
         """What dropping each later entry adds to the first's squared residuals, and their sum."""
         block = self.mixed[np.append(entries[1:], entries[0])]
-        triangle = np.linalg.qr(block.T, mode="r")
+        triangle = triangle_of(block)
         inverse = np.linalg.inv(triangle[:-1, :-1] + 1e-100 * np.eye(len(block) - 1))
         least = block.shape[1] * (ROUNDOFF * self.sizes[entries].max()) ** 2
         costs = (inverse @ triangle[:-1, -1]) ** 2 / np.vecdot(inverse, inverse)
@@ -128,7 +133,7 @@ class Fitter:
         sums = found.weights @ self._shuffled[found.entries]
         holds = np.count_nonzero(np.abs(sums) <= 3 * max(found.residual, ROUNDOFF) * terms)
         choices = math.lgamma(n + 1) - math.lgamma(size + 1) - math.lgamma(n - size + 1)
-        return choices + (count - size) * math.log((holds + 1) / (_SHUFFLED + 1)) > _LOG_CHANCE
+        return bool(choices + (count - size) * np.log((holds + 1) / (_SHUFFLED + 1)) > _LOG_CHANCE)
 
     def in_whole_numbers(self, found: Constraint, spread: Floats) -> Floats | None:
         """The smallest whole weights, in the examples' own units, that fit as well."""

@@ -19,7 +19,7 @@ from ...engine.native.vectors import clear, copy, dot
 from ...inputs import Bools, Floats, Ints, require_room
 from ...jit import entry, routine
 from ...noise import ROUNDING_LEVEL
-from .fitting import Candidate, Fitter
+from .fitting import Candidate, Fitter, triangle_of
 
 Singles = NDArray[np.float32]
 
@@ -78,7 +78,7 @@ class Growth:
         for start, overlaps in enumerate(self.gram):
             following = np.arange(start, min(start + self.most, len(columns)))
             for run in (following, _largest(np.abs(overlaps), self.most)):
-                left = np.abs(np.linalg.qr(columns[run].T, mode="r").diagonal())
+                left = np.abs(triangle_of(columns[run]).diagonal())
                 if (end := np.argmax(left < least)) > 0:
                     yield Candidate(run[end::-1], run[end + 1 :])
 
@@ -108,11 +108,8 @@ class Growth:
             self.cutoffs,
         )
         for at in np.flatnonzero(tries.size):
-            entries, weights = (
-                part[at, : tries.size[at]] for part in (tries.entries, tries.weights)
-            )
-            order = np.argsort(-np.abs(weights))
-            entries, weights = entries[order], weights[order]
+            order = np.argsort(-np.abs(tries.weights[at, : tries.size[at]]))
+            entries, weights = tries.entries[at, order], tries.weights[at, order]
             yield Candidate(entries, self._shortlist(entries, weights, known, favour > 0))
 
     def _shortlist(self, entries: Ints, weights: Floats, known: Known, usable: Bools) -> Ints:
@@ -138,7 +135,7 @@ def _whitened_gram(columns: Floats) -> Singles:
     """Mixing the examples changes no constraint, and with orthonormal ones chance matters least."""
     from scipy.linalg import solve_triangular
 
-    rows = np.linalg.qr(columns.T, mode="r") if columns.shape[1] > len(columns) else columns.T
+    rows = triangle_of(columns) if columns.shape[1] > len(columns) else columns.T
     gram = rows @ rows.T
     gram.flat[:: len(gram) + 1] += 1e-4 * gram.diagonal().mean()  # or rounding would be magnified
     rows = solve_triangular(np.linalg.cholesky(gram), rows, lower=True)
