@@ -172,6 +172,10 @@ def _fit_sparse(
     if early and early.covered >= 0.5 and not gaps.any():
         return early.memory(), None
     hard, noisy = _hard_or_noisy(rows, distinct, exact, None, rng)
+    if not (hard or early or gaps.any()):
+        exact = exact or fit_exact(complete, None, rng, on_few_entries=True)
+        if exact and _is_all_the_structure(exact, complete, rng):
+            hard, noisy = exact, None
     if hard and noisy:
         intact = noisy.examples[noisy.known.all(axis=1)]
         complete = intact if len(intact) > hard.rank + 2 else noisy.filled()
@@ -189,6 +193,16 @@ def _fit_sparse(
     memory = (early or search(complete, exact)).memory()
     memory.suspects = np.argwhere(np.isnan(rows))
     return memory, None
+
+
+def _is_all_the_structure(exact: Memory, rows: Floats, rng: np.random.Generator) -> bool:
+    """Whether the entries are unrelated, once one is left out for each constraint: its total."""
+    from scipy.linalg import qr
+
+    terms = exact.graph.matrix() * exact.scaled(rows).std(axis=0)
+    free = np.sort(qr(terms, mode="r", pivoting=True)[1][len(terms) :])
+    rest = NoisyFit.of(rows[:, free], np.full(len(rows), True), rng) if len(free) > 1 else None
+    return not (rest and rest.has_structure)
 
 
 def _hard_or_noisy(

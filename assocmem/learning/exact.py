@@ -34,8 +34,13 @@ class _Fit(NamedTuple):
         return max(self.noise.typical / self.noise.signal, 10 * _EPS)
 
 
-def fit_exact(rows: Floats, rank: int | None, rng: np.random.Generator) -> Memory | None:
-    """The memory of the smallest subspace that holds the examples, if there is one."""
+def fit_exact(
+    rows: Floats, rank: int | None, rng: np.random.Generator, on_few_entries: bool = False
+) -> Memory | None:
+    """The memory of the smallest subspace that holds the examples, if there is one.
+
+    Constraints that leave out most entries count only with `on_few_entries`.
+    """
     mean = rows.mean(axis=0)
     spread = Centred(rows, mean, np.ones(len(mean))).spread()
     varies = spread > 8 * _EPS * np.abs(mean)
@@ -45,10 +50,12 @@ def fit_exact(rows: Floats, rank: int | None, rng: np.random.Generator) -> Memor
     own = np.where(varies, spread, np.where(size > 0, size, usual))
     # An entry that dwarfs the rest would be left with a nearly empty column.
     has_large = spread.max() > OTHER_UNITS * usual
-    fit = _fit(rows, mean, size, np.maximum(own, usual) if has_large else None, rank)
+    fit = _fit(
+        rows, mean, size, np.maximum(own, usual) if has_large else None, rank, on_few_entries
+    )
     if spread[varies].min() < usual / OTHER_UNITS:
         # An error in a small entry would go unseen. But it may be small because it is only noise.
-        even = _fit(rows, mean, size, own, rank)
+        even = _fit(rows, mean, size, own, rank, on_few_entries)
         if even and fit:
             is_sound = even.noise_share < 10 * fit.noise_share
             fit = even if is_sound and even.free_entries <= fit.free_entries else fit
@@ -63,7 +70,12 @@ def fit_exact(rows: Floats, rank: int | None, rng: np.random.Generator) -> Memor
 
 
 def _fit(
-    rows: Floats, mean: Floats, size: Floats, scale: Floats | None, rank: int | None
+    rows: Floats,
+    mean: Floats,
+    size: Floats,
+    scale: Floats | None,
+    rank: int | None,
+    on_few_entries: bool,
 ) -> _Fit | None:
     count, n = rows.shape
     examples = Centred(rows, mean, np.ones(n) if scale is None else scale)
@@ -73,7 +85,7 @@ def _fit(
         m = n - len(axes)
         if rank is not None and len(axes) > rank:
             continue
-        if np.median(1 - np.einsum("rj,rj->j", axes, axes)) < 0.02 * m / n:
+        if not on_few_entries and np.median(1 - np.einsum("rj,rj->j", axes, axes)) < 0.02 * m / n:
             continue  # these constraints only say that some entries are constant
         # Leave-one-out residuals: what each example would leave, had it been held out.
         leverage = leverage + 1 / count

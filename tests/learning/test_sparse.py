@@ -90,6 +90,15 @@ def test_copies_constants_and_labels(count):
     assert_recalls(memory, rows[count:])
 
 
+def test_one_total_is_exact_unless_it_would_hide_other_structure():
+    rng = np.random.default_rng(0)
+    parts = rng.normal(size=(200, 8))
+    memory = am.learn(np.column_stack([parts, parts[:, :3].sum(axis=1)]), fan_in=5)
+    assert memory.graph.matrix().tolist() == [[1, 1, 1, 0, 0, 0, 0, 0, -1]]
+    parts += 3 * rng.normal(size=(200, 1))
+    assert am.learn(np.column_stack([parts, parts[:, :3].sum(axis=1)]), fan_in=5).is_noisy
+
+
 def test_gaps_and_gross_errors_are_set_aside():
     rows = messages(graph_of(), 300)
     rows[5, 7], rows[9, 2] = 50, np.nan
