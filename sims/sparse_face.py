@@ -33,11 +33,9 @@ def film(memory, stored, cue, messages):
         ax.set_title(title, fontsize=9)
         ax.set_axis_off()
     most = memory.graph.constraint_degrees.max()
-    note = (
-        f"Orange is missing. At most {most} edges a constraint. Face: AT&T Laboratories Cambridge"
-    )
+    note = f"Red is missing. At most {most} edges a constraint. Face: AT&T Laboratories Cambridge"
     figure.supxlabel(note, fontsize=7)
-    for done in np.unique(np.linspace(0, len(messages) - 1, FRAMES).round()):
+    for done in np.unique(np.round(np.linspace(0, 1, FRAMES) ** 1.5 * (len(messages) - 1))):
         message = messages[int(done)]
         axes[1].images[0].set_data(message.reshape(SHAPE))
         axes[1].set_title(f"Round {done:.0f}: rms error {rms(message - stored):.1f}", fontsize=9)

@@ -12,8 +12,8 @@ from ._figures import measured, save
 
 FAN_IN, SEEDS = 20, range(10)
 COUNTS = {
-    "signs": (80, 100, 110, 120, 130, 150, 200, 300, 600),
-    "gaussian": (50, 60, 70, 80, 100, 150, 200, 300, 600),
+    "signs": (80, 120, 150, 300, 600),
+    "gaussian": (60, 70, 120, 300, 600),
 }
 SVD_COUNTS = 300, 500, 502, 600
 
@@ -41,8 +41,10 @@ def by_search():
     for weights, counts in COUNTS.items():
         for count in counts:
             yield from (trial(1000, weights, count, seed, fan_in=FAN_IN) for seed in SEEDS)
-    for weights in COUNTS:
-        yield trial(10_000, weights, 300, 0, fan_in=FAN_IN)
+
+
+def at_length():
+    return [trial(10_000, weights, 300, 0, fan_in=FAN_IN) for weights in COUNTS]
 
 
 def by_svd():
@@ -50,10 +52,8 @@ def by_svd():
 
 
 def by_local_rule():
-    for n, counts in ((200, (80, 150, 400)), (1000, (1000,))):
-        for weights in COUNTS:
-            for count in counts:
-                yield trial(n, weights, count, 0, fan_in=FAN_IN, method="local")
+    cases = (200, "signs", 150), (200, "gaussian", 150), (200, "signs", 80), (500, "signs", 500)
+    return [trial(*case, 0, fan_in=FAN_IN, method="local") for case in cases]
 
 
 if __name__ == "__main__":
@@ -88,4 +88,5 @@ if __name__ == "__main__":
         ax.set_xlabel("examples (n = 1000, rank 500)")
     figure.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=3)
     save(figure, "sparse_learning")
+    print(measured("sparse_learning_long", at_length).to_string())
     print(measured("sparse_learning_local", by_local_rule).to_string())

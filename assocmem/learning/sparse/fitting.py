@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -14,6 +14,10 @@ ROUNDOFF = 1e-12  # relative to the entries: a residual below this is as good as
 _MIXTURES, _SHUFFLED = 256, 512
 _LOG_CHANCE = math.log(1e-6)  # the most constraints that may be expected to fit by chance
 _MULTIPLES, _LARGEST_WHOLE = np.arange(1, 101)[:, None], 10_000
+
+
+# How a proposer tries: with nothing left to chance, giving up early, or seeing each try through.
+Style = Literal["greedy", "hasty", "patient"]
 
 
 class Candidate(NamedTuple):

@@ -19,16 +19,17 @@ from ...engine.native.vectors import clear, copy, dot
 from ...inputs import Bools, Floats, Ints, require_room
 from ...jit import entry, routine
 from ...noise import ROUNDING_LEVEL
-from .fitting import Candidate, Fitter, triangle_of
+from .fitting import Candidate, Fitter, Style, triangle_of
 
 Singles = NDArray[np.float32]
 
 _SPARE = 3  # wrong entries that a set may pick up on the way
 _NEARLY_DEPENDENT = 1e-3  # an eigenvalue below which the exact fit takes over
 # The say that chance has in a set's second entry, which is nearly a guess, its third, and the rest.
-_JITTER = 0.4, 0.1, 0.03
-# From this size, only the best share of the sets grow on at each step. A few are never cut short.
-_JUDGED_FROM, _SURVIVAL, _PATIENT = 7, 0.6, 0.06
+_JITTER = {"greedy": (0, 0, 0), "hasty": (0.4, 0.1, 0.03), "patient": (0.5, 0.5, 0.06)}
+# From this size, only the best share of the sets in a hasty batch grow on at each step.
+_JUDGED_FROM, _SURVIVAL = 7, 0.6
+_SHIFTS = 4096  # each step reads its random factors from another place in one table
 _MOST_CORRELATED, _MOST_HELPFUL = 48, 16  # the entries that the exact fit may add
 
 
@@ -68,8 +69,11 @@ class Growth:
         require_room(f"comparing all pairs of {n:,} entries", 5 * n * n, "learn from fewer columns")
         self.fitter, self.rng, self.gram = fitter, rng, _whitened_gram(fitter.columns)
         self.most = min(fitter.fan_in + _SPARE, fitter.most)
-        spreads, self.cutoffs = np.array(_JITTER)[:, None], np.ones(self.most)
-        self.jitter = np.exp(spreads * rng.standard_normal(2 * n + 4096)).astype(np.float32)
+        self.cutoffs, draws = np.ones(self.most), rng.standard_normal(2 * n + _SHIFTS)
+        self.jitter = {
+            style: np.exp(np.outer(spreads, draws)).astype(np.float32)
+            for style, spreads in _JITTER.items()
+        }
 
     def neighbours(self) -> Iterator[Candidate]:
         """Of smooth data any few entries are nearly dependent, and neighbours are the simplest."""
@@ -82,18 +86,19 @@ class Growth:
                 if (end := np.argmax(left < least)) > 0:
                     yield Candidate(run[end::-1], run[end + 1 :])
 
-    def propose(self, starts: Ints, B: Any, favour: Floats, greedy: bool) -> Iterator[Candidate]:
+    def propose(self, starts: Ints, B: Any, favour: Floats, style: Style) -> Iterator[Candidate]:
         rng, known, n = self.rng, Known.of(B), len(favour)
         shape = len(starts), self.most + 3  # `_correlate` reads four at a time
         tries = Tries(
-            rng.choice([2, 3, 3, 4, self.most], len(starts)),
-            (rng.random(len(starts)) < _PATIENT) | greedy,
-            rng.integers(self.jitter.shape[1] - n, size=shape),
+            # Few may share many entries: most of those only find the known constraint again.
+            rng.choice([2, 3, 4, self.most], len(starts), p=[0.3, 0.45, 0.22, 0.03]),
+            np.full(len(starts), style != "hasty"),
+            rng.integers(_SHIFTS + n, size=shape),
             np.repeat(starts[:, None], shape[1], axis=1),
             np.zeros(shape),
             np.zeros(len(starts), np.int64),
         )
-        jitter = np.ones_like(self.jitter) if greedy else self.jitter
+        jitter = self.jitter[style]
         work = np.zeros((2, n), np.float32)
         scratch = work, work.view(np.int32), np.zeros(B.shape[0], np.int64)
         factor = np.zeros((self.most, self.most))

@@ -20,7 +20,7 @@ from numpy.typing import NDArray
 
 from ...inputs import Floats, Ints
 from ...jit import entry
-from .fitting import Candidate, Fitter
+from .fitting import Candidate, Fitter, Style
 
 Singles = NDArray[np.float32]
 
@@ -43,7 +43,7 @@ class Hebbian:
     def neighbours(self) -> Iterator[Candidate]:
         return iter(())
 
-    def propose(self, starts: Ints, B: Any, favour: Floats, greedy: bool) -> Iterator[Candidate]:
+    def propose(self, starts: Ints, B: Any, favour: Floats, style: Style) -> Iterator[Candidate]:
         """A node for each of `starts`. It lacks one edge of each known constraint at its start."""
         (count, n), by_column = self.rows.shape, B.tocsc()
         for start in starts:

@@ -10,7 +10,7 @@ import numpy as np
 
 from ...inputs import Floats, Ints
 from .basis import Independent, simplest_first, thinned
-from .fitting import ROUNDOFF, Candidate, Constraint, Fitter
+from .fitting import ROUNDOFF, Candidate, Constraint, Fitter, Style
 
 # Work is counted in sets grown. An exact fit costs about as much as `_FIT` of them.
 _FIT, _LEAST_WORK, _MOST_WORK = 20, 20_000, 1_000_000
@@ -27,10 +27,10 @@ class Proposer(Protocol):
     def neighbours(self) -> Iterator[Candidate]:
         """Guesses from each entry and the next few, or the few that are most like it."""
 
-    def propose(self, starts: Ints, B: Any, favour: Floats, greedy: bool) -> Iterator[Candidate]:
+    def propose(self, starts: Ints, B: Any, favour: Floats, style: Style) -> Iterator[Candidate]:
         """A try from each of `starts` for a constraint that is not a row of B.
 
-        `favour` multiplies each entry's claim to a place. A `greedy` try leaves less to chance.
+        `favour` multiplies each entry's claim to a place.
         """
 
 
@@ -54,18 +54,24 @@ class Search:
     def run(self) -> list[Constraint]:
         self._collect(self.proposer.neighbours())
         for starts in np.array_split(self.rng.permutation(self.n), -(-self.n // self.batch)):
-            self._try(starts, self.basis.matrix, np.ones(self.n), greedy=True)
-        strengths = cycle(_FAVOUR)
+            self._try(starts, self.basis.matrix, np.ones(self.n), "greedy")
+        strengths, yields = cycle(_FAVOUR), {"hasty": 1.0, "patient": 1.0}
         while len(self.basis.kept) < self.most and self._has_hope():
-            self._try_at_random(self.basis.matrix, next(strengths))
+            # Haste pays if the weights are equal. With a few large ones, it favours known sets.
+            style: Style = (
+                "hasty" if self.rng.random() < yields["hasty"] / sum(yields.values()) else "patient"
+            )
+            before = len(self.basis.kept)
+            self._try_at_random(self.basis.matrix, next(strengths), style)
+            yields[style] += (len(self.basis.kept) - before + 0.3 - yields[style]) / 3
         best = self._sparsest()
         while len(sizes := np.diff(self.basis.matrix.indptr)) and sizes.max() > np.median(sizes):
             # The longer ones may be sums of constraints that were missed, so look as if unknown.
             shorter = self.basis.matrix[sizes <= np.median(sizes)]
             for _ in range(_POLISHING_BATCHES):
-                self._try_at_random(shorter, next(strengths))
-            best, before = self._sparsest(), best
-            if len(best) == len(before) and self.basis.matrix.nnz >= sizes.sum():
+                self._try_at_random(shorter, next(strengths), "patient")
+            best, last = self._sparsest(), best
+            if len(best) == len(last) and self.basis.matrix.nnz >= sizes.sum():
                 break
         return best
 
@@ -75,18 +81,20 @@ class Search:
         patience = min(_LEAST_WORK, 100 * self.n) + min(last, last // 8 + 10 * recent)
         return self.work < min(last + patience, _MOST_WORK + 200 * self.n)
 
-    def _try_at_random(self, known: Any, strength: float) -> None:
+    def _try_at_random(self, known: Any, strength: float, style: Style) -> None:
         """Entries that are in fewer constraints than others are likelier to be in a missing one."""
         degrees = np.bincount(known.indices, minlength=self.n)
         need = (max(np.quantile(degrees[self.usable], 0.9), 1) - degrees).clip(0) + 0.1
         odds = self.usable * need ** (4 * strength)
         starts = self.rng.choice(self.n, self.batch, p=odds / odds.sum())
-        self._try(starts, known, need**strength, greedy=False)
+        if style == "patient":  # which takes about three times as long
+            self.work += self.proposer.cost * 2 * len(starts := starts[::3])
+        self._try(starts, known, need**strength, style)
 
-    def _try(self, starts: Ints, known: Any, favour: Floats, greedy: bool) -> None:
+    def _try(self, starts: Ints, known: Any, favour: Floats, style: Style) -> None:
         self.work += self.proposer.cost * len(starts)
         starts = starts[self.usable[starts]]
-        self._collect(self.proposer.propose(starts, known, favour * self.usable, greedy))
+        self._collect(self.proposer.propose(starts, known, favour * self.usable, style))
 
     def _collect(self, candidates: Iterable[Candidate]) -> None:
         new, before = [], len(self.basis.kept)
