@@ -94,3 +94,19 @@ def test_a_full_disk_leaves_the_old_file_whole(dense, tmp_path, monkeypatch):
     with pytest.raises(OSError, match="No space"):
         am.Memory(np.eye(2)).save(path)
     assert am.load(path).graph == dense.memory.graph and list(tmp_path.iterdir()) == [path]
+
+
+@pytest.mark.parametrize(
+    ("name", "rank"), [("low-rank", 2), ("hadamard", 12), ("soft", 2), ("sparse-soft", 2)]
+)
+def test_memories_of_format_2_still_open(name, rank):
+    memory = am.load(DATA / f"{name}-2.npz")
+    message = np.zeros(memory.size) if memory.offset is None else memory.offset
+    result = memory.recall(message + 9 * np.eye(memory.size)[4])
+    assert memory.rank == rank and result.ok and np.abs(result.message - message).max() < 0.01
+
+
+def test_a_trace_of_format_2_still_opens():
+    trace = am.load(DATA / "trace-2.npz")
+    assert len(trace.parts) == 2 and am.check(trace).ok
+    assert np.abs(trace.recalled(-1)).max() < 1e-6 < np.abs(trace.cue).max()
