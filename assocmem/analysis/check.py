@@ -149,9 +149,8 @@ class _Comparison:
         self.row: int | None = 0
         self.peaks = {"onsager": 1.0, "turn": 1.0}  # shares, so judged against one
         if "spread" in trace.constants:  # BP's beliefs can be far below their own rounding
-            self.peaks |= dict.fromkeys(
-                ("mean", "estimate"), float(trace.constants["spread"]) ** 0.5
-            )
+            spread = float(trace.constants["spread"])
+            self.peaks |= {"variance": spread, "mean": spread**0.5, "estimate": spread**0.5}
         self.nodes = dict.fromkeys(trace.layers[0], trace.constraints)
         self.nodes |= dict.fromkeys(trace.layers[1], trace.messages)
         if trace.edges is not None:
