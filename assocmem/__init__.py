@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from .api import Simulator as Simulator
     from .api import load as load
     from .api import simulate as simulate
+    from .engine.costs import Prices as Prices
     from .engine.recorder import Record as Record
     from .errors import DivergenceWarning as DivergenceWarning
     from .errors import InputError as InputError
@@ -35,6 +36,7 @@ if TYPE_CHECKING:
     from .protocols.expander import Expander as Expander
     from .protocols.fista import FISTA as FISTA
     from .protocols.gated import Gated as Gated
+    from .protocols.hebbian import Hebbian as Hebbian
     from .protocols.ist import IST as IST
     from .protocols.mixture import MixtureVAMP as MixtureVAMP
     from .protocols.scalar import soft as soft
@@ -58,6 +60,7 @@ _HOMES = {
     "analysis.sweep": "sweep",
     "api": "Run Simulator load simulate",
     "hardware": "Hardware",
+    "engine.costs": "Prices",
     "engine.recorder": "Record",
     "errors": "DivergenceWarning InputError",
     "graph": "Graph",
@@ -75,6 +78,7 @@ _HOMES = {
     "protocols.bregman": "Bregman",
     "protocols.fista": "FISTA",
     "protocols.gated": "Gated",
+    "protocols.hebbian": "Hebbian",
     "protocols.ist": "IST",
     "protocols.mixture": "MixtureVAMP",
     "protocols.scalar": "soft",

@@ -9,17 +9,17 @@ from typing import Any
 
 import numpy as np
 
-from .cues import as_cues
+from .cues import Given, as_cues
 from .engine import stopping
-from .engine.assembly import LAYERS, named_rows
 from .engine.costs import Costs
+from .engine.inspection import Node, node_of
+from .engine.live import LiveEngine
 from .engine.recorder import Record
-from .engine.simulator import Engine, check_options
-from .engine.state import INBOX, SENT
+from .engine.simulator import check_options
 from .engine.stopping import Stopping
 from .errors import DivergenceWarning, InputError
-from .hardware import Hardware
-from .inputs import Floats, whole
+from .hardware import Hardware, Nodes, share_or_nodes
+from .inputs import Floats, Ints, frozen, whole
 from .io import container
 from .io.files import parsing
 from .memory.constraints import Memory
@@ -40,7 +40,7 @@ _ENDINGS = np.array(["done", "settled", "settled", "out_of_rounds", "diverged"])
 class Run(Summarised):
     """What `simulate` returns. It makes no claim that the message is right: `recall` does that."""
 
-    estimate: Floats  # the last state of the message nodes
+    estimate: Floats  # the last state of the message nodes, or with `average` its mean
     message: Floats  # what that estimate makes of the cue
     rounds: Any
     status: Any  # "done" after a given number of rounds; "settled", "out_of_rounds", "diverged"
@@ -60,26 +60,20 @@ class Run(Summarised):
         return rows | ({"note": self.note} if self.note else {})
 
 
-@dataclass(frozen=True)
-class Node:
-    """One node between two rounds. The edge arrays are in the order of `neighbours`.
-
-    If messages are per edge, `sent` and `incoming` map each name to an edge array, and there is
-    no `inbox`.
-    """
-
-    state: dict[str, Any]
-    inbox: Any  # the sum of `incoming`; on faulty hardware, what it last received
-    sent: Any
-    neighbours: Any
-    weights: Floats
-    incoming: Any  # each weight times what that neighbour sent last
-
-
 class Simulator:
-    """A simulation that can be stepped and looked at. The arguments are those of `simulate`.
+    """A simulation that can be stepped, looked at and changed between rounds.
 
-    `simulator["estimate"]` is the present value of a state.
+    The parameters are those of `simulate`. `simulator["estimate"]` is the present value of a state.
+
+    Examples
+    --------
+    >>> import assocmem as am
+    >>> graph = am.datasets.subspace(n=60, m=30, seed=0).graph
+    >>> first, second = am.datasets.errors(60, 3, count=2, seed=1)
+    >>> simulator = am.Simulator(graph, first, am.Bregman()).run(100)
+    >>> simulator = simulator.kill(constraints=[0, 1]).present(second).run(400)
+    >>> bool(abs(simulator.estimate - second).max() < 1e-6)
+    True
     """
 
     def __init__(
@@ -94,10 +88,11 @@ class Simulator:
         threads: int | None = None,
     ) -> None:
         check_options(protocol, hardware, seed, record)
-        self.memory = memory if isinstance(memory, Memory | DictionaryMemory) else Memory(memory)
+        self._memory = memory if isinstance(memory, Memory | DictionaryMemory) else Memory(memory)
         cues, self._given = as_cues(cue, self.memory.size, self.memory.labels)
-        self._source = self.memory.source(cues.copy())
-        self._engine = Engine(
+        self._first = self._source = self.memory.source(cues.copy())
+        self._mean: Floats | None = None
+        self._engine = LiveEngine(
             self.memory.graph,
             self.memory.stimulus(self._source.cue),
             protocol or IST(),
@@ -107,27 +102,116 @@ class Simulator:
             threads=threads,
         )
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        if not name.startswith("_"):
+            raise AttributeError(
+                f"setting Simulator.{name} would not change the run; use present(cue) or "
+                "kill(...), or make a new Simulator"
+            )
+        super().__setattr__(name, value)
+
     def step(self) -> Simulator:
         """Run one round."""
         return self.run(1)
 
-    def run(self, rounds: int | None = None) -> Simulator:
-        """Run that many more rounds or, with None, until the residual settles."""
-        engine = self._engine
-        with progress_bar("simulating", rounds and whole("rounds", rounds)) as show:
+    def run(self, rounds: int | None = None, *, average: int = 0) -> Simulator:
+        """Run that many more rounds or, with None, until the residual settles.
+
+        With `average`, `result()` gives the mean estimate of that many rounds at the end.
+        """
+        engine, self._mean = self._engine, None
+        if whole("average", average) > (0 if rounds is None else whole("rounds", rounds)):
+            raise InputError(f"average must be at most rounds, which is {rounds}, got {average}")
+        with progress_bar("simulating", rounds) as show:
             if rounds is None:
                 goal = -1.0 if self.memory.is_noisy else engine.stimulus.noise / 2
                 engine.watch_for(Stopping(_MOST_ROUNDS, goal, patience=engine.protocol.patience))
                 engine.run()
             else:
-                engine.step(whole("rounds", rounds), show)
-        if engine.diverged().any():
-            warnings.warn(f"the run diverged: {self._note()}", DivergenceWarning, stacklevel=2)
+                engine.step(rounds - average, show)
+            if rounds and average:
+                sums = np.zeros((len(engine.watch), engine.graph.n))
+                engine.step(average, lambda done: show(rounds - average + done), sums)
+                ended = engine.watch["ending"][:, None] == stopping.DIVERGED
+                self._mean = np.where(ended, engine.state("estimate"), sums / average)
+        return self._checked()
+
+    def _checked(self) -> Simulator:
+        if self._engine.diverged().any():
+            warnings.warn(f"the run diverged: {self._note()}", DivergenceWarning, stacklevel=3)
+        return self
+
+    def present(self, cue: Any) -> Simulator:
+        """Give the network a new cue. Nodes keep their states, and default constants are set anew.
+
+        Parameters
+        ----------
+        cue : array
+            One cue, or for a batch as many as it has.
+        """
+        cues, given = as_cues(cue, self.memory.size, self.memory.labels)
+        if len(cues) != len(self._source.cue):
+            raise InputError(
+                f"present takes as many cues as the simulation has, {len(self._source.cue)}, got "
+                f"{len(cues)}; use stream to show cues in turn"
+            )
+        self._present(cues.copy(), given._replace(single=self._given.single))
+        return self
+
+    def _present(self, cues: Floats, given: Given) -> None:
+        self._engine.present(self.memory.stimulus(cues), cues)
+        self._source, self._given, self._mean = self.memory.source(cues), given, None
+
+    def stream(self, cues: Any, rounds: int) -> Floats:
+        """Present each cue in turn, and run it.
+
+        Parameters
+        ----------
+        cues : (count, n) array
+            The cues, in order.
+        rounds : int
+            How long each is shown.
+
+        Returns
+        -------
+        (count, n) array
+            The message that the network held at the end of each cue's turn.
+        """
+        engine, memory, rounds = self._engine, self.memory, whole("rounds", rounds, 1)
+        if len(self._source.cue) > 1:
+            raise InputError("stream needs a simulation of one cue, not of a batch; use present")
+        rows, given = as_cues(cues, memory.size, memory.labels)
+        rows, estimates = rows.copy(), np.zeros((len(rows), memory.graph.n))
+        times = {place: column[-1:] for place, column in given.times.items()}
+        last = Given(self._given.single, given.order, times)
+        with progress_bar("simulating", len(rows) * rounds) as show:
+            if engine.protocol.sends_cue and engine.protocol.plasticity:
+                engine.stream(memory.stimulus(rows), rows, rounds, estimates, show)
+                self._source, self._given, self._mean = memory.source(rows[-1:]), last, None
+            else:
+                for index in range(len(rows)):
+                    self._present(rows[index : index + 1], last)
+                    engine.step(rounds)
+                    estimates[index] = engine.state("estimate")[0]
+                    show((index + 1) * rounds)
+        self._checked()
+        return frozen(given.restored(memory.source(rows).message(memory.graph, estimates)))
+
+    def kill(self, *, messages: Nodes = 0.0, constraints: Nodes = 0.0) -> Simulator:
+        """Silence some nodes for good. A dead message node takes its part of the cue with it.
+
+        Parameters
+        ----------
+        messages, constraints : float or list of int
+            The nodes' indices, or a share of the layer, which the seed picks among the living.
+        """
+        nodes = share_or_nodes("constraints", constraints), share_or_nodes("messages", messages)
+        self._engine.kill(nodes)
+        self._mean = None
         return self
 
     def _note(self) -> str:
-        engine = self._engine
-        return engine.protocol.stable_range(engine.graph) if engine.diverged().any() else ""
+        return self._engine.why_diverged() if self._engine.diverged().any() else ""
 
     def _shaped(self, values: Any) -> Any:
         return shaped(values, self._given.single)
@@ -136,62 +220,60 @@ class Simulator:
         return self._shaped(self._engine.state(name))
 
     @property
+    def memory(self) -> Memory | DictionaryMemory:
+        """The memory that the simulation started from."""
+        return self._memory
+
+    @property
     def estimate(self) -> Any:
+        """The error, as the message nodes now have it."""
         return self["estimate"]
 
     @property
     def round(self) -> int:
         """How many rounds have run."""
-        return int(self._engine.watch["rounds"].max())
+        return self._engine.now
+
+    @property
+    def dead_constraints(self) -> Ints:
+        """The indices of the constraint nodes that are dead."""
+        return self._dead(0)
+
+    @property
+    def dead_messages(self) -> Ints:
+        """The indices of the message nodes that are dead."""
+        return self._dead(1)
+
+    def _dead(self, side: int) -> Ints:
+        chip = self._engine.chip
+        return frozen(np.flatnonzero(chip.alive[side] == 0 if chip else []))
 
     @property
     def trace(self) -> Trace | None:
-        trace = self._engine.trace(self._source)
+        """All that was recorded so far."""
+        trace = self._engine.trace(self._first)
         return trace.of_cue(0) if trace and self._given.single else trace
 
     def message_node(self, index: int) -> Node:
-        return self._node(1, index)
+        """That node's state, weights and messages."""
+        return node_of(self._engine, 1, index, self._shaped)
 
     def constraint_node(self, index: int) -> Node:
-        return self._node(0, index)
+        """That node's state, weights and messages."""
+        return node_of(self._engine, 0, index, self._shaped)
 
-    def _node(self, side: int, index: int) -> Node:
-        engine, graph = self._engine, self.memory.graph
-        whole(f"the index of a {LAYERS[side]} node", index, 0, graph.shape[side] - 1)
-        lines = graph.operator.columns if side else graph.operator.rows
-        weights = lines(np.array([index])).ravel()
-        neighbours = np.flatnonzero(weights)
-        incoming = weights[neighbours] * engine.row(1 - side, SENT)[:, neighbours]
-        if (joined := engine.stimulus.heard) is not None:
-            incoming *= joined[:, neighbours if side else [index]]
-
-        def own(row: int) -> Any:
-            return self._shaped(engine.row(side, row)[:, index])
-
-        state = {name: own(row) for name, row in named_rows(engine.protocol, side).items()}
-        if engine.ends:
-            ends = engine.ends[side]
-            edges = np.arange(*ends.first[index : index + 2])
-            ways = engine.protocol.to_messages, engine.protocol.to_constraints
-            sent, heard = (
-                {name: self[name][..., edges if side else ends.twin[edges]] for name in ways[way]}
-                for way in (side, 1 - side)
-            )
-            return Node(state, None, sent, neighbours, weights[neighbours], heard)
-        return Node(
-            state,
-            # An ideal delivery does not add up what a node is going to ignore.
-            own(INBOX) if engine.hardware else self._shaped(incoming.sum(axis=1)),
-            own(SENT),
-            neighbours,
-            weights[neighbours],
-            self._shaped(incoming),
-        )
+    def learned(self) -> Memory:
+        """The memory with the weights that plasticity has left, as the edges store them."""
+        chip, memory = self._engine.chip, self.memory
+        if not (chip and self._engine.protocol.plasticity and isinstance(memory, Memory)):
+            raise InputError("learned needs a protocol with plasticity, on a constraint memory")
+        return memory.with_weights(chip.stored())
 
     def result(self) -> Run:
         """The run so far."""
         engine = self._engine
-        estimate, costs = engine.state("estimate"), Costs.of(engine.counts(), self._given.single)
+        estimate = engine.state("estimate") if self._mean is None else self._mean
+        costs = Costs.of(engine.counts(), self._given.single)
         endings = np.where(engine.diverged(), stopping.DIVERGED, engine.watch["ending"])
         return Run(
             estimate=self._shaped(estimate),
@@ -213,18 +295,50 @@ def simulate(
     protocol: Protocol | None = None,
     rounds: int | None = None,
     *,
+    average: int = 0,
     hardware: Hardware | None = None,
     seed: int = 0,
     record: bool | Record = True,
     threads: int | None = None,
 ) -> Run:
-    """Run one protocol, by default Appendix B's IST, node by node on the memory's own graph.
+    """Run one protocol node by node on the memory's own graph.
 
-    It runs exactly `rounds` rounds unless it diverges or, with None, until the residual settles.
-    `cue` is one cue or a batch, and `memory` is a memory or anything that Graph takes.
+    Parameters
+    ----------
+    memory : Memory, DictionaryMemory, or anything that Graph takes
+        The network.
+    cue : (n,) or (cues, n) array
+        One cue or a batch. NaN marks a missing entry.
+    protocol : Protocol, optional
+        By default IST, as in Appendix B of the paper.
+    rounds : int, optional
+        It runs exactly that many unless it diverges; by default, until the residual settles.
+    average : int
+        Give the mean estimate of that many rounds at the end, which smooths out random faults.
+    hardware : Hardware, optional
+        The faults to run under.
+    seed : int
+        Fixes every random event.
+    record : bool or Record
+        What the trace keeps.
+    threads : int, optional
+        By default, one for each core.
+
+    Returns
+    -------
+    Run
+
+    Examples
+    --------
+    >>> import assocmem as am
+    >>> graph = am.datasets.subspace(n=60, m=30, seed=0).graph
+    >>> run = am.simulate(graph, am.datasets.errors(60, 3, seed=1), am.IST(), rounds=50)
+    >>> run.trace["estimate"].shape
+    (51, 60)
     """
     options: dict[str, Any] = {"hardware": hardware, "seed": seed, "threads": threads}
-    return Simulator(memory, cue, protocol, record=record, **options).run(rounds).result()
+    simulator = Simulator(memory, cue, protocol, record=record, **options)
+    return simulator.run(rounds, average=average).result()
 
 
 def load(path: str | Path) -> Any:

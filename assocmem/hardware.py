@@ -2,30 +2,64 @@
 
 from __future__ import annotations
 
+import numbers
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
+import numpy as np
+
+from .errors import InputError
 from .inputs import number, one_of, whole
+
+Nodes = float | Sequence[int]  # a share of a layer, or a list of its nodes
 
 
 @dataclass(frozen=True)
 class Hardware:
     """Faults that act on any protocol. The defaults are ideal.
 
-    weight_bits     signed bits a weight; the largest weight takes the largest level
-    message_bits    signed fixed-point bits for what a node sends
-    state_bits      the same for what a node keeps
-    full_scale      the size at which messages and states saturate; by default the power of two
-                    above twice the cue's largest value in that layer
-    node_noise      standard deviation of noise on what a node sends, the same on all its edges
-    edge_noise      standard deviation of independent noise on each edge, before its weight
-    drop            the chance that one edge loses one message
-    lost            what the receiver then uses: the "last" value, or "zero"
-    delay           extra rounds that every message takes
-    update          the chance that a node acts in a round
-    dead            the share of nodes in each layer that never send
-    asymmetry       standard deviation of the relative error in each backward weight
+    Parameters
+    ----------
+    weight_bits : int, optional
+        Signed bits for a weight. The largest weight takes the largest level.
+    message_bits : int, optional
+        Signed fixed-point bits for what a node sends.
+    state_bits : int, optional
+        The same for what a node keeps. It sends no more digits than it keeps.
+    full_scale : float, optional
+        The size at which messages and states saturate. By default it is the power of two above
+        twice the cue's largest value in that layer.
+    node_noise : float
+        Standard deviation of noise on what a node sends, the same on all its edges.
+    edge_noise : float
+        Standard deviation of independent noise on each edge, before its weight.
+    drop : float
+        The chance that one edge loses one message.
+    lost : {"last", "zero"}
+        What the receiver then uses. A lost spike is always zero.
+    delay : int
+        Extra rounds that every message takes.
+    update : float
+        The chance that a node acts in a round.
+    dead : float
+        The share of nodes in each layer that never send.
+    asymmetry : float
+        Standard deviation of the relative error in each backward weight.
+    dead_constraints, dead_messages : float or list of int
+        The dead nodes of one layer: a share, or their indices.
+    mismatch : float
+        Standard deviation of a fixed relative error in each weight, the same both ways.
+    prune : float
+        The share of each constraint node's edges, the weakest, that are removed. The others are
+        refitted.
+
+    Examples
+    --------
+    >>> import assocmem as am
+    >>> am.Hardware(drop=0.3, dead_messages=[3, 4])
+    Hardware(drop=0.3, dead_messages=(3, 4))
     """
 
     weight_bits: int | None = None
@@ -40,6 +74,10 @@ class Hardware:
     update: float = 1.0
     dead: float = 0.0
     asymmetry: float = 0.0
+    dead_constraints: Nodes = 0.0
+    dead_messages: Nodes = 0.0
+    mismatch: float = 0.0
+    prune: float = 0.0
 
     def __post_init__(self) -> None:
         for name in ("weight_bits", "message_bits", "state_bits"):
@@ -47,16 +85,19 @@ class Hardware:
                 whole(name, getattr(self, name), 2, 53)
         if self.full_scale is not None:
             number("full_scale", self.full_scale, positive=True)
-        for name in ("node_noise", "edge_noise", "asymmetry"):
+        for name in ("node_noise", "edge_noise", "asymmetry", "mismatch"):
             number(name, getattr(self, name))
-        number("drop", self.drop, high=1)
-        number("dead", self.dead, high=1)
+        for name in ("drop", "dead", "prune"):
+            number(name, getattr(self, name), high=1)
+        for name in ("dead_constraints", "dead_messages"):
+            object.__setattr__(self, name, share_or_nodes(name, getattr(self, name)))
         number("update", self.update, positive=True, high=1)
         whole("delay", self.delay)
         one_of("lost", self.lost, ("last", "zero"))
 
     @property
     def is_ideal(self) -> bool:
+        """Whether no setting alters a run."""
         return self.faults().keys() <= {"lost", "full_scale"}
 
     @cached_property
@@ -66,13 +107,26 @@ class Hardware:
         held = self.drop / max(1 - self.drop, 0.01)
         return self.delay + max(0.5 * unreliable, held * self.update)
 
-    def faults(self) -> dict[str, float | str]:
+    def faults(self) -> dict[str, Any]:
         """The settings that differ from ideal hardware."""
         settings = {field: getattr(self, field.name) for field in fields(self)}
         return {field.name: value for field, value in settings.items() if value != field.default}
 
     def __repr__(self) -> str:
         return f"Hardware({', '.join(f'{k}={v!r}' for k, v in self.faults().items())})"
+
+
+def share_or_nodes(name: str, value: Any) -> Nodes:
+    """`value` as a float, or as a sorted tuple of indices that is not empty."""
+    if isinstance(value, np.ndarray) and value.dtype == bool:
+        value = np.flatnonzero(value)
+    if isinstance(value, Iterable) and not isinstance(value, str):
+        return tuple(sorted({whole(f"a node in {name}", node) for node in value})) or 0.0
+    if isinstance(value, numbers.Integral) and value != 0:
+        raise InputError(
+            f"{name} must be a share such as 0.2, or a list of nodes such as [{value}], got {value}"
+        )
+    return number(name, value, high=1)
 
 
 IDEAL = Hardware()

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import numbers
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any, cast
 
 import numpy as np
@@ -140,3 +140,22 @@ def reciprocal(values: Any) -> Floats:
 def own_generator(stream: int = 0) -> np.random.Generator:
     """Fixed random numbers for probes. A plain seed may be the one that made the user's data."""
     return np.random.default_rng([0x9E3779B9, stream])
+
+
+class ReadOnly(Mapping[str, Any]):
+    """Unlike a mapping proxy, it can be pickled."""
+
+    def __init__(self, items: dict[str, Any]) -> None:
+        self._items = items
+
+    def __getitem__(self, name: str) -> Any:
+        return self._items[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._items)
+
+    def __len__(self) -> int:
+        return len(self._items)
+
+    def __repr__(self) -> str:
+        return repr(self._items)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,7 +11,8 @@ import numpy as np
 
 from .errors import InputError
 from .graph import Graph
-from .inputs import Floats, Ints, frozen, whole
+from .graph.storage import unpack_operator
+from .inputs import Bools, Floats, Ints, ReadOnly, frozen, whole
 from .io import container
 from .summary import Summarised
 
@@ -26,26 +27,9 @@ _ARRAYS = (
     "offset",
     "scale",
     "edges",
+    "key",
+    "presented",
 )
-
-
-class _ReadOnly(Mapping[str, Floats]):
-    """Unlike a mapping proxy, it can be pickled."""
-
-    def __init__(self, items: dict[str, Floats]) -> None:
-        self._items = items
-
-    def __getitem__(self, name: str) -> Floats:
-        return self._items[name]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._items)
-
-    def __len__(self) -> int:
-        return len(self._items)
-
-    def __repr__(self) -> str:
-        return repr(self._items)
 
 
 class Source(NamedTuple):
@@ -96,14 +80,25 @@ class Trace(Summarised):
     edge_layers: tuple[tuple[str, ...], ...] = ((), ())
     edges: Ints | None = None
     parts: tuple[Trace, ...] = ()  # each cue's own trace, if their runs were not alike
+    # The (forward, backward) weights, if hardware altered them. `edges` are then the first's.
+    built: tuple[Graph, Graph] | None = None
+    # For (constraint, message) nodes, the round after which each was dead; -1 for never.
+    died: tuple[Ints, Ints] | None = None
+    key: Any = None  # of the random numbers that decide which messages are lost
+    # The rounds after which a new cue came. `later` has its "cue", its "target", and each
+    # "constant.<name>", with a leading axis along these rounds.
+    presented: Ints | None = None
+    later: Mapping[str, Floats] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        for name in ("states", "constants"):
+        for name in ("states", "constants", "later"):
             arrays = {key: frozen(np.asarray(value)) for key, value in getattr(self, name).items()}
-            object.__setattr__(self, name, _ReadOnly(arrays))
+            object.__setattr__(self, name, ReadOnly(arrays))
         for name in _ARRAYS:
             if isinstance(value := getattr(self, name), np.ndarray):
                 object.__setattr__(self, name, frozen(value))
+        if self.died:
+            object.__setattr__(self, "died", tuple(map(frozen, self.died)))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Trace, tuple(vars(self).values())  # a plain copy would be writable
@@ -124,6 +119,7 @@ class Trace(Summarised):
             rounds=rounds,
             cue=joined(lambda t: t.cue),
             last_round=joined(lambda t: t.last_round),
+            key=None if any(t.key is None for t in singles) else joined(lambda t: t.key),
         )
         kinds = {(t.protocol, id(t.graph), t.mixed_precision, *t.constants) for t in singles}
         on_grid = all(np.array_equal(t.rounds[:-1], rounds[: len(t.rounds) - 1]) for t in singles)
@@ -190,7 +186,33 @@ class Trace(Summarised):
             target=self.target[index],
             constants={name: value[index] for name, value in self.constants.items()},
             last_round=last,
+            key=None if self.key is None else self.key[index],
+            later={name: values[:, index] for name, values in self.later.items()},
         )
+
+    def cue_at(self, rows: Any = slice(None)) -> Floats:
+        """The cue that the network was working on in these rows."""
+        if self.presented is None:
+            return np.broadcast_to(self.cue, np.shape(self.rounds[rows]) + self.cue.shape)
+        cues = np.concatenate([self.cue[None], self.later["cue"]])
+        return np.asarray(cues[np.searchsorted(self.presented, self.rounds[rows])])
+
+    def lost(self, round: int, side: int) -> Bools:
+        """For each edge, whether it lost what layer `side` sent into it in that round.
+
+        `side` is 0 for the constraint nodes and 1 for the message nodes. The edges are those of
+        the forward graph, in the order of its `to_scipy().data`. The trace must be of one cue.
+        """
+        from .losses import lost_on
+
+        graph = self.built[0] if self.built else self.graph
+        if self.is_batch:
+            raise InputError("lost needs the trace of one cue; pick it with trace.of_cue(i)")
+        if self.key is None or not self.hardware:
+            return np.zeros(graph.edge_count, bool)
+        messages = np.repeat(np.arange(graph.n), graph.message_degrees)
+        drop, side = self.hardware["drop"], whole("side", side, 0, 1)
+        return lost_on(self.key, side, int(round), drop, messages, graph.edges.constraint)
 
     def recalled(self, rows: Any = slice(None)) -> Floats:
         """The message that the estimate in these rows stands for, in the units of the cue."""
@@ -199,7 +221,7 @@ class Trace(Summarised):
         if self.parts:
             at = self.rounds[rows]
             return np.stack([part.recalled(part._rows_at(at)) for part in self.parts], axis=-2)
-        source = Source(self.cue, self.offset, self.scale, self.kind)
+        source = Source(self.cue_at(rows), self.offset, self.scale, self.kind)
         return source.message(self.graph, self["estimate"][rows])
 
     def save(self, path: str | Path) -> None:
@@ -226,9 +248,12 @@ class Trace(Summarised):
         arrays = {name: value for name in _ARRAYS if (value := getattr(self, name)) is not None}
         arrays |= {f"state.{name}": values for name, values in self.states.items()}
         arrays |= {f"constant.{name}": value for name, value in self.constants.items()}
-        return {
-            name: getattr(self, name) for name in (*_JSON, "mixed_precision", "edge_layers")
-        }, arrays
+        arrays |= {f"later.{name}": values for name, values in self.later.items()}
+        arrays |= {f"died.{side}": rounds for side, rounds in enumerate(self.died or ())}
+        for way, graph in enumerate(self.built or ()):
+            arrays |= {f"built.{way}.{name}": part for name, part in graph.operator.pack().items()}
+        names = *_JSON, "mixed_precision", "edge_layers"
+        return {name: getattr(self, name) for name in names}, arrays
 
     @classmethod
     def unpack(cls, header: Mapping[str, Any], arrays: Mapping[str, Any]) -> Trace:
@@ -251,7 +276,13 @@ class Trace(Summarised):
 
         settings = {name: header[name] for name in _JSON}
         settings |= {"layers": tuple(map(tuple, header["layers"])), "sends": tuple(header["sends"])}
+        if group("built."):
+            operators = (unpack_operator(*graph.shape, group(f"built.{way}.")) for way in range(2))
+            settings["built"] = tuple(map(Graph, operators))
+        if group("died."):
+            settings["died"] = arrays["died.0"], arrays["died.1"]
         trace = cls(
+            later=group("later."),
             states=group("state."),
             constants=group("constant."),
             graph=graph,
@@ -271,7 +302,11 @@ class Trace(Summarised):
         shapes += [(value, (n,)) for value in (self.offset, self.scale) if value is not None]
         groups = list(zip(self.layers, (self.constraints, self.messages), (m, n), strict=True))
         if self.edges is not None:
-            groups.append((sum(self.edge_layers, ()), self.edges, self.graph.edge_count))
+            count = (self.built[0] if self.built else self.graph).edge_count
+            groups.append((sum(self.edge_layers, ()), self.edges, count))
+        shapes += [(rounds, (size,)) for rounds, size in zip(self.died or (), (m, n), strict=False)]
+        if self.presented is not None:
+            shapes += [(self.later["cue"], (len(self.presented), *self.cue.shape))]
         for names, nodes, count in groups:
             if nodes.dtype.kind != "i" or not np.all((nodes >= 0) & (nodes < count)):
                 raise InputError("its node indices are out of range")

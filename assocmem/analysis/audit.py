@@ -1,8 +1,9 @@
-"""The locality audit. It measures, and does not take a protocol's word."""
+"""The locality audit. It goes by structure and by experiment, and takes no protocol's word."""
 
 from __future__ import annotations
 
 import json
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -18,17 +19,21 @@ from ..inputs import rms
 from ..progress import progress_bar
 from ..protocols.base import Protocol
 from ..summary import Summarised
-from .probe import NEARBY, Probe
+from .probe import NEARBY, Probe, Reach, ring
 
 _ASYMMETRY = 0.2
+_MOST_EDGES = 2e6  # of a graph that the audit runs on
 _STOPPING = "an observer outside the network watches the residual; no node knows when to stop"
 
 
 @dataclass(frozen=True, repr=False)
 class Audit(Summarised):
+    """What `audit` found. `print` shows it in words."""
+
     protocol: str
-    local: bool  # in the rounds, influence never travelled faster than one edge a step
-    lead: int  # by how many edges it outran that limit
+    local: bool  # no pool, no far-away cue entry in a node's constants, and no lead
+    why_not_local: tuple[str, ...]
+    lead: int  # by how many edges influence outran one edge a step
     cue_lead: int  # the same for a change in the cue, which also passes through the set-up
     global_needs: tuple[str, ...]  # all that the network needs from beyond a neighbourhood
     stopping_rule: str  # global for every protocol, but needed only to end a run
@@ -49,7 +54,7 @@ class Audit(Summarised):
         def layers(counts: dict[str, int]) -> str:
             return ", ".join(f"{count:,} at a {layer} node" for layer, count in counts.items())
 
-        rounds = "local" if self.local else f"NOT local: {self.lead} edges past one edge a step"
+        rounds = "local" if self.local else f"NOT local: {'; '.join(self.why_not_local)}"
         rows = {"protocol": self.protocol, "rounds": rounds}
         rows |= {f"global need {i}": need for i, need in enumerate(self.global_needs, 1)}
         if not self.global_needs:
@@ -76,23 +81,48 @@ class Audit(Summarised):
 
 @progress_bar("auditing")
 def audit(protocol: Protocol, graph: Any) -> Audit:
-    """Find out by experiment what `protocol` needs, beyond each node's edges, to run on `graph`."""
+    """Find out what a protocol needs, beyond each node's own edges.
+
+    Parameters
+    ----------
+    protocol : Protocol
+        With the constants that it is to run with.
+    graph : Memory, or anything that Graph takes
+        The network. A long ring of nodes is probed too, since few graphs have distant nodes.
+
+    Returns
+    -------
+    Audit
+
+    Examples
+    --------
+    >>> import assocmem as am
+    >>> graph = am.datasets.subspace(n=60, m=30, seed=0).graph
+    >>> am.audit(am.IST(step=1, penalty=0.1), graph).local, am.audit(am.VAMP(), graph).local
+    (True, False)
+    """
     if not isinstance(protocol, Protocol):
         raise InputError(f"protocol must be an instance such as IST(), got {protocol!r}")
     graph = graph.graph if hasattr(graph, "recall") else Graph.of(graph)
-    probe = Probe(protocol, graph)
-    nodes, cue, weights = probe.from_nodes(), probe.from_cue(), probe.from_weights()
-    needs = []
+    probe = Probe(protocol, ring(graph), sites=4)
+    lead, cue, weights = probe.from_nodes(), probe.from_cue(), probe.from_weights()
+    own_lead, own_cue = _on_own_graph(protocol, graph)
+    lead, unvouched = max(lead, own_lead), _read_from_afar(cue, own_cue)
+    needs, reasons = [], []
     if protocol.pool_constraints or protocol.pool_messages:
-        effect = "carried influence across the graph" if nodes.lead else "had no measured effect"
-        needs.append(f"a pool node, which hears a whole layer and broadcasts; it {effect}")
-    needs += [f"{name}: taken from the whole cue" for name in cue.constants]
-    by_floor = [name for name in probe.from_noise_floor().constants if name not in cue.constants]
+        needs.append("a pool node, which hears a whole layer and broadcasts")
+        reasons.append("it has a pool node")
+    if lead:
+        reasons.append(f"influence ran {lead} edges past one edge a step")
+    reasons += [f"the set-up gives nodes {name!r} from far-away cue entries" for name in unvouched]
+    by_cue = list(dict.fromkeys([*cue.far(), *own_cue.far(), *unvouched]))
+    needs += [f"{name}: taken from the whole cue" for name in by_cue]
+    by_floor = [name for name in probe.from_noise_floor().far() if name not in by_cue]
     needs += [f"{name}: depends on the noise floor of the whole cue" for name in by_floor]
     if weights is None:
         needs.append("orthonormal rows: a property of the whole graph")
     else:
-        needs += [f"{name}: taken from the whole graph" for name in weights.constants]
+        needs += [f"{name}: taken from the whole graph" for name in weights.far()]
     if cue.lead > NEARBY and not needs:
         needs.append("the cue reached distant nodes at once, by a route outside the constants")
     negative = graph.weights < 0
@@ -102,11 +132,12 @@ def audit(protocol: Protocol, graph: Any) -> Audit:
     def by_layer(constraint: Any, message: Any) -> dict[str, int]:
         return {"constraint": int(constraint), "message": int(message)}
 
-    setup = probe.setup()
+    setup = probe.setup
     return Audit(
         protocol.name,
-        nodes.lead == 0,
-        nodes.lead,
+        not reasons,
+        tuple(reasons),
+        lead,
         cue.lead,
         tuple(needs),
         _STOPPING,
@@ -120,8 +151,31 @@ def audit(protocol: Protocol, graph: Any) -> Audit:
     )
 
 
+def _on_own_graph(protocol: Protocol, graph: Graph) -> tuple[int, Reach]:
+    """The lead there, and the reach of a change in the cue. Nothing if it cannot run there."""
+    lead, cue = 0, Reach(0, {})
+    if 0 < graph.edge_count <= _MOST_EDGES:
+        with suppress(InputError):
+            probe = Probe(protocol, graph, sites=2)
+            cue = probe.from_cue(runs=False)
+            if graph.is_sparse:  # on a complete graph nothing is far enough to be outrun
+                lead = probe.from_nodes()
+    return lead, cue
+
+
+def _read_from_afar(on_ring: Reach, on_own: Reach) -> list[str]:
+    """The constants of single nodes that depend on distant entries of the cue.
+
+    On a complete graph no entry is distant. But a local set-up reaches no further there than on
+    the ring, so one that does cannot be vouched for.
+    """
+    further = {key for key, at in on_own.constants.items() if at > on_ring.constants.get(key, 0)}
+    far = {key for key, at in on_ring.constants.items() if at > NEARBY}
+    return sorted({name for group, name in far | further if group in ("constraint", "message")})
+
+
 def _trial_errors(protocol: Protocol, graph: Graph) -> tuple[float | None, float | None]:
-    if graph.edge_count > 2e6:
+    if graph.edge_count > _MOST_EDGES:
         return None, None
     error = errors(graph.n, max(1, min(graph.shape) // 20), count=1, seed=0)
     stimulus = Stimulus(

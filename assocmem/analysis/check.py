@@ -80,7 +80,7 @@ def check(trace: Trace, tolerance: float | None = None) -> Check:
 
 
 def _compared(trace: Trace, cue: int, tolerance: float | None) -> _Comparison:
-    if trace.hardware:
+    if trace.hardware or trace.died:
         raise InputError("a run on faulty hardware has no matrix form, so it cannot be checked")
     form = FORMS.get(trace.protocol) if trace.built_in else None
     if form is None:
@@ -182,9 +182,20 @@ class _Comparison:
             start |= {name: self._see(name, np.zeros(size)) for name in names}
         states, constants = _States(start, self._see), SimpleNamespace(**trace.constants)
         rows = {int(t): row for row, t in enumerate(trace.rounds)}
+        presented = () if trace.presented is None else trace.presented.tolist()
+        later = {after + 1: index for index, after in enumerate(presented)}
         for t in range(1, int(trace.rounds[-1]) + 1):
             self.round, self.row = t, rows.get(t)
-            form.round(self.B, trace.target, states, constants, t)
+            if t in later:
+                constants = self._present({k: v[later[t]] for k, v in trace.later.items()})
+            form.round(self.B, self.trace.target, states, constants, t)
+
+    def _present(self, values: dict[str, Any]) -> SimpleNamespace:
+        """Go on with a new cue. Returns its constants."""
+        self.trace = replace(self.trace, cue=values.pop("cue"), target=values.pop("target"))
+        self.B = _Matrix.of(self.trace)
+        self._check_target()
+        return SimpleNamespace(**{k.removeprefix("constant."): v for k, v in values.items()})
 
     def _see(self, name: str, expected: Any) -> Any:
         self.peaks[name] = max(self.peaks.get(name, 0.0), float(np.abs(expected).max()))

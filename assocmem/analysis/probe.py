@@ -1,13 +1,14 @@
-"""Experiments on a long ring of nodes, which show how fast and how far influence travels."""
+"""Experiments that show how fast and how far influence travels on a graph."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from ..engine.assembly import named_rows
+from ..engine.live import faulty_part
 from ..engine.simulator import Engine
 from ..engine.state import STATE
 from ..engine.stimulus import Stimulus
@@ -18,83 +19,115 @@ from ..graph.dense import Dense
 from ..inputs import Floats
 from ..protocols.base import Protocol, Setup
 
-_SIZE, _SITES = 240, (31, 80, 150, 203)
+_RING_SIZE = 240
 _WARM_UP, _WATCHED = (1, 6, 25), 8
 # Further than this from a change, a constant has depended on the whole graph or cue.
 NEARBY = 12
+EVERYWHERE = 10**6  # the reach of a constant that all nodes share
+_GROUPS = ("shared", "broadcast", "constraint", "message")
 
 
-def ring() -> Floats:
-    """A banded B with orthonormal rows, so that every protocol can run on it."""
+def ring(like: Graph) -> Graph:
+    """A long, banded B with orthonormal rows, so that every protocol can run on it.
+
+    It is stored like the user's graph, since a set-up may treat sparse and dense ones differently.
+    """
     rng = np.random.default_rng(0)
-    basis = np.eye(_SIZE)
+    basis = np.eye(_RING_SIZE)
     for shift in (0, 1, 0):
-        for first in range(shift, _SIZE, 2):
-            angle, pair = rng.uniform(0.6, 1.0), [first, (first + 1) % _SIZE]
+        for first in range(shift, _RING_SIZE, 2):
+            angle, pair = rng.uniform(0.6, 1.0), [first, (first + 1) % _RING_SIZE]
             cos, sin = np.cos(angle), np.sin(angle)
             basis[pair] = np.array([[cos, sin], [-sin, cos]]) @ basis[pair]
-    return basis[::2]
+    return _stored_like(like, basis[::2])
 
 
-def _disturb(engine: Engine, side: int, site: int) -> int:
+def _stored_like(like: Graph, B: Floats) -> Graph:
+    return Graph(B) if like.is_sparse else Graph(Dense(B))
+
+
+def _disturb(engine: Engine, side: int, node: int) -> int:
     """Alter a message node, or what a constraint node will hear. Returns its head start."""
     if side:
         layer = engine.net.messages
-        layer.rows[:, STATE : STATE + layer.states, site] += 20
+        layer.rows[:, STATE : STATE + layer.states, node] += 20
     if engine.ends:
         constraints, messages = engine.ends
-        edge = messages.first[site] if side else constraints.twin[constraints.first[site // 2]]
+        edge = messages.first[node] if side else constraints.twin[constraints.first[node]]
         messages.table[:, messages.incoming :, edge] += 20
         # The message node reads that edge again too, and is one step from the constraint node.
         return 0 if side else 1
     if not side:
-        engine.delivery.arriving[:, 0, site // 2] += 20
+        delivery = faulty_part(engine.delivery).forward if engine.chip else engine.delivery
+        delivery.arriving[:, 0, node] += 20
     return -2 if side else -1
 
 
 @dataclass(frozen=True)
 class Reach:
-    """How far a change got. `lead` is in edges beyond one edge a step; 0 is local."""
+    """How far a change got."""
 
-    lead: int
-    constants: tuple[str, ...] = ()  # those that changed far from it
+    lead: int  # in edges beyond one edge a step; 0 is local
+    constants: dict[tuple[str, str], int]  # by group and name: the furthest that each changed
+
+    def far(self) -> list[str]:
+        """The names of the constants that changed far away."""
+        return list(dict.fromkeys(name for (_, name), at in self.constants.items() if at > NEARBY))
 
 
 class Probe:
-    """Distances are counted along edges alone, so whatever goes through a pool shows as a lead."""
+    """Distances are counted along edges alone, so whatever goes through a pool shows as a lead.
 
-    def __init__(self, protocol: Protocol, like: Graph) -> None:
+    Both runs of a pair get the same random numbers.
+    """
+
+    def __init__(self, protocol: Protocol, graph: Graph, sites: int) -> None:
         from scipy.sparse import block_array
+
+        self.protocol, self.graph = protocol, graph
+        joined = graph.to_scipy() != 0
+        self._joined = block_array([[None, joined], [joined.T, None]], format="csr")
+        rng = np.random.default_rng(1)
+        # Pairs of a constraint node and a message node, at the two ends of some edges.
+        self.sites = np.transpose(joined.nonzero())[rng.integers(joined.nnz, size=sites)].tolist()
+        # One cue that keeps every node busy, and one with errors only here and there.
+        shares = np.array([[1.0]] if protocol.plasticity else [[1.0], [0.15]])
+        shape = len(shares), graph.n
+        self.cues = rng.uniform(1, 3, shape) * rng.choice([-1, 1], shape)
+        self.cues *= rng.random(shape) < shares
+        self.setup = self._set_up(self.cues)
+        # Constants that differ between two like set-ups are random, and are held fixed from now on.
+        self._random = set(self._changed(self._set_up(self.cues), np.zeros(sum(graph.shape))))
+
+    def _distances(self, side: int, node: int) -> Floats:
         from scipy.sparse.csgraph import shortest_path
 
-        self.protocol, self.like, self.B = protocol, like, ring()
-        self.graph = self._stored(self.B)
-        joined = self.graph.to_scipy() != 0
-        self.distance = shortest_path(
-            block_array([[None, joined], [joined.T, None]]), unweighted=True
-        )
-        rng = np.random.default_rng(1)
-        # One cue that keeps every node busy, and one with errors only here and there.
-        shares = np.array([[1.0], [0.15]])
-        self.cues = rng.uniform(1, 3, (2, _SIZE)) * rng.choice([-1, 1], (2, _SIZE))
-        self.cues *= rng.random((2, _SIZE)) < shares
+        found = shortest_path(self._joined, unweighted=True, indices=node + side * self.graph.m)
+        return np.asarray(np.minimum(found, EVERYWHERE))
 
-    def _stored(self, B: Floats) -> Graph:
-        """A set-up may treat sparse and dense graphs differently."""
-        return Graph(B) if self.like.is_sparse else Graph(Dense(B))
+    def _stimulus(self, cues: Floats, graph: Graph, noise: float = 1e-12) -> Stimulus:
+        target, floor = graph.operator.forward(cues), np.full(len(cues), noise)
+        return Stimulus(target, np.ones(cues.shape), floor, cues, identity=self.cues)
 
-    def _engine(self, cues: Floats, graph: Graph | None = None, noise: float = 1e-12) -> Engine:
+    def _set_up(self, cues: Floats, graph: Graph | None = None, noise: float = 1e-12) -> Setup:
         graph = graph or self.graph
-        stimulus = Stimulus(
-            graph.operator.forward(cues), np.ones(cues.shape), np.full(2, noise), cues
-        )
-        engine = Engine(graph, stimulus, self.protocol, threads=1)
+        return Engine(graph, self._stimulus(cues, graph, noise), self.protocol, threads=1).setup
+
+    def _engine(self, cues: Floats, setup: Setup) -> Engine:
+        for group, name in self._random:
+            fixed = {**getattr(setup, group), name: getattr(self.setup, group)[name]}
+            setup = replace(setup, **{group: fixed})
+        stimulus = self._stimulus(cues, self.graph)
+        engine = Engine(self.graph, stimulus, self.protocol, threads=1, setup=setup)
         if engine.ends:  # a decoder with no step to lower may well grow on so thin a graph
             engine.watch["start"] = 1e250
         return engine
 
-    def setup(self) -> Setup:
-        return self._engine(self.cues).setup
+    def _pair(self, warm_up: int) -> tuple[Engine, Engine]:
+        plain, changed = self._engine(self.cues, self.setup), self._engine(self.cues, self.setup)
+        plain.step(warm_up)
+        changed.step(warm_up)
+        return plain, changed
 
     def _differing(self, a: Engine, b: Engine, tolerance: float = 0.0) -> Any:
         """For each node, constraint nodes first, whether any of its states differs."""
@@ -110,77 +143,83 @@ class Probe:
             layers.append(np.any(gaps > tolerance, axis=(0, 1)))
         return np.concatenate(layers)
 
-    def _lead(self, plain: Engine, changed: Engine, node: int, head_start: int) -> int:
+    def _lead(self, plain: Engine, changed: Engine, distances: Floats, head_start: int) -> int:
         lead = 0
         for elapsed in range(1, _WATCHED + 1):
             plain.step(1)
             changed.step(1)
-            reached = self.distance[node][self._differing(plain, changed)].max(initial=0)
+            reached = distances[self._differing(plain, changed)].max(initial=0)
             lead = max(lead, int(reached) - 2 * elapsed - head_start)
         return lead
 
-    def from_nodes(self) -> Reach:
-        """Disturb one node in the middle of a run. A round is two steps."""
+    def from_nodes(self) -> int:
+        """The lead of a disturbance of one node in the middle of a run. A round is two steps."""
         leads = []
-        for site in _SITES:
-            for warm_up in _WARM_UP:
-                for side in range(2):
-                    plain, changed = self._engine(self.cues), self._engine(self.cues)
-                    plain.step(warm_up)
-                    changed.step(warm_up)
-                    node = self.graph.m + site if side else site // 2
-                    leads.append(self._lead(plain, changed, node, _disturb(changed, side, site)))
-        return Reach(max(leads))
+        for site in self.sites:
+            for side, node in enumerate(site):
+                distances = self._distances(side, node)
+                for warm_up in _WARM_UP:
+                    plain, changed = self._pair(warm_up)
+                    leads.append(
+                        self._lead(plain, changed, distances, _disturb(changed, side, node))
+                    )
+        return max(leads)
 
-    def from_cue(self) -> Reach:
+    def from_cue(self, runs: bool = True) -> Reach:
         """Change one entry of the cue: a little, a lot, and to zero."""
-        leads, constants = [], []
-        for site in _SITES:
-            for change in (0.3, 50.0, -self.cues[:, site]):
+        lead, constants = 0, []
+        for _, node in self.sites:
+            distances = self._distances(1, node)
+            for change in (0.3, 50.0, -self.cues[:, node]):
                 cues = self.cues.copy()
-                cues[:, site] += change
-                plain, changed = self._engine(self.cues), self._engine(cues)
-                constants += self._far_constants(plain.setup, changed.setup, self.graph.m + site)
-                leads.append(self._lead(plain, changed, self.graph.m + site, 0))
-        return Reach(max(leads), tuple(dict.fromkeys(constants)))
+                cues[:, node] += change
+                setup = self._set_up(cues)
+                constants.append(self._changed(setup, distances))
+                if runs:
+                    pair = self._engine(self.cues, self.setup), self._engine(cues, setup)
+                    lead = max(lead, self._lead(*pair, distances, 0))
+        return self._reach(lead, constants)
 
     def from_weights(self) -> Reach | None:
         """Change one constraint's weights, under a cue that it does not see. None if refused."""
         constants = []
-        for site in _SITES:
-            B, cues = self.B.copy(), self.cues.copy()
-            B[site // 2] *= 3
-            cues[:, B[site // 2] != 0] = 0
-            plain = self._engine(cues)
+        for node, _ in self.sites:
+            B, cues = self.graph.matrix(), self.cues.copy()
+            B[node] *= 3
+            cues[:, B[node] != 0] = 0
+            plain = self._set_up(cues)
             try:
-                changed = self._engine(cues, self._stored(B))
+                changed = self._set_up(cues, _stored_like(self.graph, B))
             except InputError:
                 return None
-            constants += self._far_constants(plain.setup, changed.setup, site // 2)
-        return Reach(0, tuple(dict.fromkeys(constants)))
+            constants.append(self._changed(changed, self._distances(0, node), plain))
+        return self._reach(0, constants)
 
     def from_noise_floor(self) -> Reach:
         """Raise the noise floor, which a run takes from the whole cue."""
-        plain, changed = self._engine(self.cues), self._engine(self.cues, noise=1.0)
-        return Reach(0, tuple(self._far_constants(plain.setup, changed.setup, 0)))
+        everywhere = np.full(sum(self.graph.shape), EVERYWHERE)
+        return self._reach(0, [self._changed(self._set_up(self.cues, noise=1.0), everywhere)])
 
-    def _far_constants(self, a: Setup, b: Setup, node: int) -> list[str]:
-        far = self.distance[node] > NEARBY
-        where = {"constraint": far[: self.graph.m], "message": far[self.graph.m :]}
-        names = []
-        for group in ("shared", "broadcast", "constraint", "message"):
-            for name, value in getattr(a, group).items():
-                changed = ~np.isclose(value, getattr(b, group)[name], rtol=1e-9, atol=0)
-                if np.any(changed & where.get(group, True)):
-                    names.append(name)
-        return names
+    def _changed(
+        self, setup: Setup, distances: Any, plain: Setup | None = None
+    ) -> dict[tuple[str, str], int]:
+        where = {"constraint": distances[: self.graph.m], "message": distances[self.graph.m :]}
+        found = {}
+        for group in _GROUPS:
+            for name, value in getattr(plain or self.setup, group).items():
+                changed = ~np.isclose(value, getattr(setup, group)[name], rtol=1e-9, atol=0)
+                if changed.any():
+                    found[group, name] = int(np.max(changed * where.get(group, EVERYWHERE)))
+        return found
+
+    def _reach(self, lead: int, constants: list[dict[tuple[str, str], int]]) -> Reach:
+        keys = (key for found in constants for key in found if key not in self._random)
+        return Reach(lead, {key: max(found.get(key, 0) for found in constants) for key in keys})
 
     def uses_clock(self) -> bool:
         """Whether nodes act differently when the round counter jumps."""
         for jump in (1, 7):
-            plain, changed = self._engine(self.cues), self._engine(self.cues)
-            plain.step(3)
-            changed.step(3)
+            plain, changed = self._pair(3)
             changed.watch["rounds"] += jump
             plain.step(_WATCHED)
             changed.step(_WATCHED)

@@ -11,47 +11,61 @@ import numpy as np
 from ..errors import InputError
 from ..graph import Graph
 from ..inputs import Bools, require_room, whole
-from ..protocols.base import EdgeProtocol, Protocol, Setup
+from ..protocols.base import EdgeProtocol, Problem, Protocol, Setup
 from .kernels import compile_layer
-from .state import POOL_WIDTH, SENT, STATE, Layer, Network, aligned_zeros, padded, padded_messages
+from .state import (
+    POOL_WIDTH,
+    SENT,
+    STATE,
+    TALLY_WIDTH,
+    Layer,
+    Network,
+    aligned_zeros,
+    padded,
+    padded_messages,
+)
 
 LAYERS = ("constraint", "message")
 
 
 def assemble(
-    graph: Graph, protocol: Protocol, setup: Setup, cues: int, parts: int, heard: Bools | None
+    graph: Graph,
+    protocol: Protocol,
+    problem: Problem,
+    setup: Setup,
+    parts: int,
+    heard: Bools | None,
 ) -> Network:
     """The nodes with their constants, and with every state at zero."""
     _check_names(protocol, setup)
+    cues = len(problem.target)
     if cues * (graph.m + graph.n) > 1e6:
         size = 8 * cues * (graph.m + graph.n) * (8 + len(protocol.message_state))
         require_room(f"the state for {cues:,} cues", size, "simulate fewer cues at a time")
     constants = {**setup.shared, **setup.broadcast}
     shared = np.empty((cues, len(constants)))
-    _fill(shared.T, constants, protocol, "(cues,)")
-    widths, nodes = (padded(graph.m), padded_messages(graph.n)), []
-    for name, size, width in zip(LAYERS, graph.shape, widths, strict=True):
-        states, own = len(getattr(protocol, f"{name}_state")), getattr(setup, name)
-        rows = aligned_zeros((cues, STATE + states + len(own), width))
-        _fill(rows[:, STATE + states :, :size].swapaxes(0, 1), own, protocol, "(cues, nodes)")
-        nodes.append((rows, size, states))
+    fill(shared.T, constants, protocol)
     totals = aligned_zeros((2, cues, parts, POOL_WIDTH))
-    layers = []
+    widths, layers = (padded(graph.m), padded_messages(graph.n)), []
     for side, name in enumerate(LAYERS):
-        maxima = {
-            whole(f"a place in {name}_maxima", i, 0, POOL_WIDTH - 1)
-            for i in getattr(protocol, f"{name}_maxima")
-        }
-        for place in maxima:
+        states, own = len(getattr(protocol, f"{name}_state")), getattr(setup, name)
+        kernel, pool, _, draws = compile_layer(protocol, setup, name)
+        size, bits = graph.shape[side], 0
+        rows = aligned_zeros((cues, STATE + states + len(own) + draws, widths[side]))
+        fill(rows[:, STATE + states :, :size].swapaxes(0, 1), own, protocol)
+        if draws:
+            rows[:, -1, :size] = problem.keys(name)
+        for place in getattr(protocol, f"{name}_maxima"):
+            bits |= 1 << whole(f"a place in {name}_maxima", place, 0, POOL_WIDTH - 1)
             totals[side, :, :, place] = -np.inf
-        compiled, bits = compile_layer(protocol, setup, name), sum(1 << place for place in maxima)
-        layers.append(Layer(*nodes[side], graph.degrees[side], *compiled, bits, totals[side]))
+        degrees = graph.degrees[side]
+        layers.append(Layer(rows, size, states, degrees, kernel, pool, bits, totals[side]))
     listening, skipping = protocol.listens_if, protocol.skips_while
     return Network(
         layers[0],
         layers[1],
         shared,
-        aligned_zeros((cues, parts, 8)),
+        aligned_zeros((cues, parts, TALLY_WIDTH)),
         np.zeros((0, 0)) if heard is None else np.array(heard, float, order="C"),
         STATE + protocol.constraint_state.index("residual"),
         STATE + [*protocol.message_state, *setup.message].index(listening) if listening else -1,
@@ -80,7 +94,14 @@ def _check_names(protocol: Protocol, setup: Setup) -> None:
                 f"got {states!r}"
             )
     names = [*protocol.constraint_state, *protocol.message_state, *setup.broadcast]
+    if protocol.plasticity:
+        names.append("weight")
     if isinstance(protocol, EdgeProtocol):
+        if protocol.plasticity:
+            raise InputError(
+                f"{protocol.name} is an EdgeProtocol, so it cannot have `plasticity`; keep what it "
+                "learns in `message_edge_state`"
+            )
         ways = protocol.to_messages, protocol.to_constraints
         if not all(way and isinstance(way, tuple) for way in ways):
             raise InputError(
@@ -92,11 +113,13 @@ def _check_names(protocol: Protocol, setup: Setup) -> None:
         raise InputError(f"{protocol.name} must give each state a name of its own, got {names}")
 
 
-def _fill(rows: Any, constants: Mapping[str, Any], protocol: Protocol, axes: str) -> None:
+def fill(rows: Any, constants: Mapping[str, Any], protocol: Protocol) -> None:
+    """Put each constant in its row, of the shape (cues,) or (cues, nodes)."""
     for row, (name, value) in enumerate(constants.items()):
         try:
             np.copyto(rows[row], value)
         except (ValueError, TypeError):
+            axes = "(cues,)" if rows.ndim == 2 else "(cues, nodes)"
             got = f"shape {value.shape}" if np.ndim(getattr(value, "T", 0)) else repr(value)[:60]
             raise InputError(
                 f"in {protocol.name}.setup, the constant {name!r} must be real numbers that "
@@ -106,6 +129,8 @@ def _fill(rows: Any, constants: Mapping[str, Any], protocol: Protocol, axes: str
 
 def written_on_edges(protocol: Protocol, side: int) -> Mapping[str, int]:
     """The rows of a layer's edge table that a trace records: all but what arrived."""
+    if side and protocol.plasticity:
+        return {"weight": 0}
     incoming = len(protocol.to_messages if side else protocol.to_constraints)
     return {name: row for row, name in enumerate(protocol.edge_rows(side)) if row >= incoming}
 

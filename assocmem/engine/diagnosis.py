@@ -11,7 +11,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..protocols.base import Protocol, Setup
-from .state import FAILED, INBOX, POOL, POOL_WIDTH, STATE, Network
+from .state import FAILED, INBOX, PLASTICITY, POOL, POOL_WIDTH, STATE, Network
 
 _CONTRACT = (
     "A kernel is a static method (state, inbox, own, shared, t) that returns "
@@ -55,6 +55,10 @@ def runtime_error(
     """For a kernel of that layer that raised in round `t`. Its node is as it was before."""
     cue, part = np.argwhere(net.tally[:, :, FAILED])[0]
     failed, name = int(net.tally[cue, part, FAILED]), ("constraint", "message")[side]
+    if failed == PLASTICITY:
+        return InputError(
+            f"{protocol.name} failed in round {t}: its plasticity raised an exception"
+        )
     layer, shared = net.messages if side else net.constraints, net.shared[cue]
     place = f"the pool of the {name} layer" if failed == POOL else f"{name} node {failed - 1}"
     of_cue = f", for cue {cue}" if len(net.shared) > 1 else ""

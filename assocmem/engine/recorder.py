@@ -46,6 +46,8 @@ class Tape(NamedTuple):
     edge_rows: tuple[Ints, Ints]
     edges: tuple[Ints, Ints]  # the same edges, in each layer's order
     broadcast: int  # how many of the shared values, at their end, the pool rewrites
+    sums: Floats = np.zeros((0, 0))  # (cues, n): one row of the message nodes, added up over rounds
+    summed_row: int = 0
 
 
 _NONE = np.zeros(0, np.int64)
@@ -87,7 +89,8 @@ def _record_all(tape: Tape, net: Network, slot: int) -> None:
 class Recorder:
     """Owns the tape. `rows` names the recorded rows of the constraint and the message layer.
 
-    `edge_rows` does the same for the tables of the two `ends`, if messages are per edge.
+    `edge_rows` does the same for each layer's table of edges, if there is one. `on_edges` has
+    those tables, where each message node's edges start, and their places in the first table.
     """
 
     def __init__(
@@ -97,21 +100,18 @@ class Recorder:
         rows: tuple[Mapping[str, int], Mapping[str, int]],
         broadcast: Sequence[str],
         edge_rows: tuple[Mapping[str, int], Mapping[str, int]],
-        ends: Any,
+        on_edges: Any,
     ) -> None:
         self._budget, self._net = request.budget, net
         self.constraints = _nodes("constraints", request.constraints, net.constraints.size)
         self.messages = _nodes("messages", request.messages, net.messages.size)
-        self.edges, on_edges = _NONE, _NO_EDGES
-        if ends:  # the edges of the recorded message nodes
+        self.edges, edge_fields = _NONE, _NO_EDGES
+        if on_edges:  # the edges of the recorded message nodes
+            tables, first, twin = on_edges
             is_recorded = np.isin(np.arange(net.messages.size), self.messages)
-            self.edges = np.flatnonzero(np.repeat(is_recorded, np.diff(ends[1].first)))
-            places = ends[1].twin[self.edges].astype(np.int64), self.edges
-            on_edges = (
-                (ends[0].table, ends[1].table),
-                (_listed(edge_rows[0]), _listed(edge_rows[1])),
-                places,
-            )
+            self.edges = np.flatnonzero(np.repeat(is_recorded, np.diff(first)))
+            places = twin[self.edges].astype(np.int64), self.edges
+            edge_fields = tables, (_listed(edge_rows[0]), _listed(edge_rows[1])), places
         self._widths = (
             dict.fromkeys(rows[0], len(self.constraints))
             | dict.fromkeys(rows[1], len(self.messages))
@@ -128,7 +128,7 @@ class Recorder:
             _listed(rows[1]),
             self.constraints,
             self.messages,
-            *on_edges,
+            *edge_fields,
             len(broadcast),
         )
         self.reserve(0, may_thin=False)

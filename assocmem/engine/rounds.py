@@ -14,11 +14,11 @@ from numpy.typing import NDArray
 from ..inputs import Ints
 from ..jit import entry, routine, subroutine
 from .costs import count_sent
-from .delivery.base import collect, fire, gather, post, prepare, scatter
+from .delivery.base import begin, collect, fire, gather, post, prepare, scatter
 from .delivery.implicit import Implicit
 from .native import team
 from .native.intrinsics import call
-from .native.vectors import multiply
+from .native.vectors import add, multiply
 from .recorder import Tape, record
 from .state import (
     ENERGY,
@@ -53,7 +53,7 @@ def run_rounds(
     """
 
     def run(delivery: Any, cues: Ints, side: int) -> Ints:
-        compiled, turn = entry(_rounds, type(delivery).__name__), np.zeros(3, np.int64)
+        compiled, turn = entry(_rounds, variant_of(delivery)), np.zeros(3, np.int64)
         arguments = delivery, net, turn, cues, tape, watch, (span, last, side)
         if (count := team.lead(compiled, net.parts, *arguments)) < 0:
             raise KernelFailure(turn[_SIDE], turn[_ROUND])
@@ -70,6 +70,12 @@ def run_rounds(
             run(delivery.layers, due, side)
             delivery.deliver(net, due, side)
     return cues
+
+
+def variant_of(delivery: Any) -> str:
+    """A name for its type, with the deliveries inside it."""
+    inner = [variant_of(part) for part in delivery if hasattr(part, "shares_constraints")]
+    return f"{type(delivery).__name__}{inner or ''}"
 
 
 def _rounds(
@@ -97,6 +103,7 @@ def _rounds(
         if count == 0:
             break
         due, t = cues[:count], watch[cues[0]].rounds + 1
+        begin(delivery, net, t)
         for side in range(2):
             if only_side != 1 - side:
                 turn[_SIDE], turn[_ROUND], turn[_DUE] = side, t, count
@@ -114,6 +121,8 @@ def _rounds(
             observe(watch[cue], math.sqrt(energy / net.constraints.size), t)
             if net.ending_column >= 0 and net.shared[cue, net.ending_column] != 0:
                 watch[cue].ending = REACHED
+            if len(tape.sums):
+                add(tape.sums[cue], net.messages.rows[cue, tape.summed_row])
             if tape.stride and t % tape.stride == 0:
                 record(tape, net, cue, t // tape.stride)
         if only_side != _BOTH_SIDES:
@@ -193,7 +202,7 @@ def _step(
             sent = layer.rows[cue, SENT, start:stop]
             messages, operations = count_sent(sent, layer.degrees[start:stop])
             net.tally[cue, part, MESSAGES + side] += messages
-            net.tally[cue, part, OPERATIONS] += operations
+            net.tally[cue, part, OPERATIONS + side] += operations
         if side:
             scatter(delivery, net, cues, part, start, stop, t)
         else:

@@ -15,10 +15,12 @@ from .native.intrinsics import call
 
 # Rows of a layer: what arrived, what was sent, then the states, then each node's own constants.
 INBOX, SENT, STATE = 0, 1, 2
-# Columns of a tally. MESSAGES has two: for constraint nodes, then for message nodes.
-# FAILED is 1 more than the node whose kernel raised an exception, or POOL.
-OPERATIONS, ENERGY, SATURATED, LOST, FAILED, MESSAGES = range(6)
-POOL = -1
+# Columns of a tally. FAILED is 1 more than the node whose kernel raised an exception, or POOL or
+# PLASTICITY. The later ones are pairs: for constraint nodes, then for message nodes.
+ENERGY, SATURATED, FAILED, REWEIGHTED = range(4)
+MESSAGES, OPERATIONS, LOST, IDLE = range(4, 12, 2)
+TALLY_WIDTH = 16
+POOL, PLASTICITY = -1, -2
 POOL_WIDTH = 32
 # Node counts are padded to whole SIMD vectors and whole delivery tiles.
 PADDING = 16
@@ -39,7 +41,7 @@ class Network(NamedTuple):
     constraints: Layer
     messages: Layer
     shared: Floats  # (cues, constants and broadcast)
-    tally: Floats  # (cues, parts, 8): one cache line for each thread
+    tally: Floats  # (cues, parts, TALLY_WIDTH): whole cache lines for each thread
     heard: Floats  # (cues, m): 0 at a constraint node whose edges are cut; empty if none is
     residual_row: int
     # A message node with a zero in this row ignores its inbox, while that column of `shared` is

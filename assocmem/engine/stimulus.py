@@ -19,6 +19,11 @@ class Stimulus:
     allowed: Bools | None = None  # (cues, n): the support of a refit
     start: Floats | None = None  # (cues, n): the estimate that an earlier stage left
     heard: Bools | None = None  # (cues, m): False where a missing entry cuts a constraint node off
+    identity: Floats | None = None  # (cues, any): what random numbers depend on, if not on the cue
+
+    @property
+    def cue(self) -> Floats:
+        return self.target if self.drive is None else self.drive
 
     def __getitem__(self, cues: Any) -> Stimulus:
         parts: Any = (None if part is None else part[cues] for part in vars(self).values())

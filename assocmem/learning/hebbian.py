@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..inputs import Floats, Ints, rms
-from ..jit import entry
+from ..engine.live import LiveEngine
+from ..engine.stimulus import Stimulus
+from ..graph import Graph
+from ..inputs import Floats, rms
 from ..memory.constraints import Memory
 from ..noise import Noise
+from ..protocols.hebbian import Hebbian
 
 # The rule stops after this many weight updates, or this many examples, if it is not done.
 _MOST_UPDATES, _MOST_STEPS = 6e10, 400_000
-_CHUNK_UPDATES = 1e8
+_CHUNK_UPDATES = 4e8
 
 
 def learn_locally(reference: Memory, examples: Floats, rng: np.random.Generator) -> Memory:
@@ -20,20 +23,26 @@ def learn_locally(reference: Memory, examples: Floats, rng: np.random.Generator)
     rows = np.ascontiguousarray(reference.scaled(examples))
     rows = rows[rms(rows) > 0]
     some = rows[:: -(-len(rows) // 200)]
-    weights = rng.standard_normal((m, n)) / np.sqrt(4 * n)
+    start = Graph(rng.standard_normal((m, n)) / np.sqrt(4 * n))
     signal = float(np.median(rms(some)))
     most = min(_MOST_STEPS, _MOST_UPDATES / (m * n))
-    chunk, steps = int(np.clip(_CHUNK_UPDATES // (m * n), 1, 500)), 0
+    chunk, steps = int(np.clip(_CHUNK_UPDATES // (m * n), 1, 2000)), 0
+
+    def shown(cues: Floats) -> Stimulus:
+        return Stimulus(start.operator.forward(cues), np.ones(cues.shape), rms(cues), cues)
+
+    # At full rate the weights would follow the noise of the last few examples.
+    rule = Hebbian(settling=most / 100 if reference.is_noisy else None)
+    engine = LiveEngine(start, shown(rows[:1] / rms(rows[:1])), rule, seed=int(rng.integers(2**32)))
     while steps < most:
-        # At full rate the weights would follow the noise of the last few examples.
-        rate = 1 / (1 + 200 * steps / most) if reference.is_noisy else 1.0
-        shown, fired = rng.integers(len(rows), size=chunk), rng.choice([-1.0, 1.0], (chunk, m))
-        entry(_apply_rule)(weights, rows, shown, fired, rate, np.zeros(n))
+        cues = rows[rng.integers(len(rows), size=chunk)]
+        engine.stream(shown(cues), cues, 2, np.empty(cues.shape), lambda _: None)
         steps += chunk
-        if steps % (4 * chunk) == 0 and not reference.is_noisy:
-            settled = np.abs(weights @ weights[0] - np.eye(1, m)).max() < 1e-13
-            if settled and rms(some @ weights.T).max() < 1e-14 * signal + 4 * reference.noise:
-                break
+        weights = engine.state("weight").reshape(n, m).T
+        settled = np.abs(weights @ weights[0] - np.eye(1, m)).max() < 1e-13
+        fits = rms(some @ weights.T).max() < 1e-14 * signal + 4 * reference.noise
+        if settled and fits and not reference.is_noisy:
+            break
     basis = np.linalg.qr(weights.T)[0]
     left = np.maximum(rms(some @ basis), reference.noise)
     exact = reference.graph.operator.matrix()
@@ -44,27 +53,3 @@ def learn_locally(reference: Memory, examples: Floats, rng: np.random.Generator)
         f"After {steps:,} examples the local rule was {off:.1e} from the SVD's constraints "
         "(rms sine of the angles).",
     )
-
-
-def _apply_rule(
-    weights: Floats, rows: Floats, shown: Ints, fired: Floats, rate: float, echo: Floats
-) -> None:
-    m, n = weights.shape
-    for step in range(len(shown)):
-        example, energy = rows[shown[step]], 0.0
-        for j in range(n):
-            energy += example[j] ** 2
-            echo[j] = 0.0
-        for i in range(m):  # awake: unlearn whatever response the example drew
-            response = 0.0
-            for j in range(n):
-                response += weights[i, j] * example[j]
-            for j in range(n):
-                weights[i, j] -= rate * response / energy * example[j]
-                echo[j] += fired[step, i] * weights[i, j]
-        for i in range(m):  # asleep: each node should hear back exactly what it fired
-            heard = 0.0
-            for j in range(n):
-                heard += weights[i, j] * echo[j]
-            for j in range(n):
-                weights[i, j] += 0.5 / (m + 2) * (fired[step, i] - heard) * echo[j]

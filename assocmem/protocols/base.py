@@ -35,12 +35,18 @@ class Problem:
     # the constraint nodes, so there it is `target`.
     cue: Any = None
     seed: int = 0
+    # `graph` has the weights that the hardware really has, and where a lost message counts as
+    # zero, only the share of them that acts in the mean. This is the graph as it was given.
+    design: Any = None
+    yields: tuple[float, ...] = (1.0, 1.0)  # that share, of what (constraint, message) nodes send
+    identity: Floats | None = None  # (cues, any): what random numbers depend on, if not on the cue
 
     def keys(self, layer: str) -> Floats:
         """(cues, nodes): keys for `uniform` and `normal`. `layer` is "constraint" or "message"."""
         one_of("layer", layer, ("constraint", "message"))
         side = int(layer == "message")
-        return node_keys(cue_keys(self.cue, self.seed), side, self.graph.shape[side])
+        keys = cue_keys(self.cue if self.identity is None else self.identity, self.seed)
+        return node_keys(keys, side, self.graph.shape[side])
 
     @cached_property
     def target_rms(self) -> Floats:
@@ -59,8 +65,11 @@ class Problem:
 
     @property
     def caution(self) -> float:
-        """The share of its usual step that a protocol can take when messages come late."""
-        return 1 / (2 * self.hardware.lag + 1)
+        """The share of its usual step that a protocol can take when messages come late.
+
+        Losses that count as zero are noise in proportion to the signal, and call for less again.
+        """
+        return float(self.yields[0] ** 1.5 / (2 * self.hardware.lag + 1))
 
 
 @dataclass(frozen=True)
@@ -85,14 +94,20 @@ class Protocol:
     message node, and `pool_messages`. States start at zero and `t` counts rounds from 1.
     The pool steps are optional: `pool(shared, total, t)` gets the sums of a layer's `to_pool`
     and returns the new broadcast.
+
+    So is `plasticity(weight, constraint, message, shared, t)`, which returns an edge's new weight
+    from the states at its two ends. It runs after the message kernel, before that node sends.
     """
 
     constraint_state: ClassVar[tuple[str, ...]] = ("residual",)
     message_state: ClassVar[tuple[str, ...]] = ("estimate",)
     # The states that equal what each layer sends. Where there is none, a trace records it too.
     sends: ClassVar[tuple[str | None, str | None]] = (None, None)
-    # Whether message nodes send only -1, 0 and +1.
+    # Whether message nodes send only -1, 0 and +1, and whether constraint nodes do.
     spikes: ClassVar[bool] = False
+    constraint_spikes: ClassVar[bool] = False
+    # Whether the kernels send the cue themselves, and the set-up reads neither r nor the weights.
+    sends_cue: ClassVar[bool] = False
     # A state or constant of the message nodes. Those at which it is zero ignore their inbox, so
     # that delivery may skip them: always, or only while the broadcast value `skips_while` is set.
     listens_if: ClassVar[str | None] = None
@@ -113,6 +128,7 @@ class Protocol:
     message: ClassVar[Any]
     pool_constraints: ClassVar[Any] = None
     pool_messages: ClassVar[Any] = None
+    plasticity: ClassVar[Any] = None
 
     @property
     def name(self) -> str:

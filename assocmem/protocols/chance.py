@@ -15,9 +15,11 @@ from numpy.typing import NDArray
 
 from ..inputs import Floats
 from ..jit import helper
+from .scalar import log, sine
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 _MIXERS = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
+_ONE = np.float64(1).view(np.uint64)
 
 
 def cue_keys(cues: Floats, seed: int) -> NDArray[np.uint64]:
@@ -41,15 +43,23 @@ def mix(key: Any, index: Any) -> Any:
 
 
 @helper
-def uniform_at(stream: Any, index: Any) -> float:
+def uniform_at(stream: Any, index: Any) -> Any:
     """In [0, 1)."""
-    return float(np.int64(mix(stream, index) >> np.uint64(11))) * 2.0**-53
+    return _fraction(mix(stream, index))
 
 
 @helper
-def normal_at(stream: Any, index: int) -> float:
-    radius = math.sqrt(-2 * math.log(1 - uniform_at(stream, 2 * index)))
-    return radius * math.cos(2 * math.pi * uniform_at(stream, 2 * index + 1))
+def _fraction(bits: Any) -> Any:
+    """The top bits as a number in [0, 1). Most SIMD units cannot convert a 64-bit integer."""
+    return np.uint64(bits >> np.uint64(12) | _ONE).view(np.float64) - 1
+
+
+@helper
+def normal_at(stream: Any, index: Any) -> Any:
+    """Box and Muller's method, from two parts of one draw."""
+    bits = mix(stream, index)
+    radius = np.sqrt(np.abs(2 * log(1 - _fraction(bits))))
+    return radius * sine(math.pi * (_fraction(bits << np.uint64(40)) - 0.5 + 2.0**-25))
 
 
 def node_keys(keys: NDArray[np.uint64], side: int, count: int) -> Floats:
@@ -62,10 +72,10 @@ def node_keys(keys: NDArray[np.uint64], side: int, count: int) -> Floats:
 @helper
 def uniform(key: float, t: int, draw: int = 0) -> float:
     """For a kernel: a random number in [0, 1). Give each draw of one round its own `draw`."""
-    return uniform_at(mix(np.uint64(key), t), 2 * draw)
+    return float(uniform_at(mix(np.uint64(key), t), 2 * draw))
 
 
 @helper
 def normal(key: float, t: int, draw: int = 0) -> float:
     """Like `uniform`, from the standard normal distribution."""
-    return normal_at(mix(np.uint64(key), t), draw)
+    return float(normal_at(mix(np.uint64(key), t), 2 * draw + 1))

@@ -10,6 +10,7 @@ import numpy as np
 from ..jit import helper
 
 _LN2 = math.log(2)
+_ROOT_OF_HALF = np.sqrt(0.5).view(np.int64)
 _TAYLOR = tuple(1 / math.factorial(power) for power in range(12))
 
 
@@ -42,3 +43,22 @@ def exp(x: float) -> float:
     high = c[8] + c[9] * y + (c[10] + c[11] * y) * y2
     power = np.int64((np.int64(np.int32(twos)) + 1023) << 52).view(np.float64)
     return float((low + (middle + high * y4) * y4) * power)
+
+
+@helper
+def log(x: Any) -> Any:
+    """ln x to 1e-12, for a positive x that is not subnormal."""
+    bits = np.float64(x).view(np.int64)
+    twos = (bits - _ROOT_OF_HALF) >> 52
+    rest = np.int64(bits - (twos << 52)).view(np.float64)
+    s = (rest - 1) / (rest + 1)
+    z = s * s
+    series = 1 + z * (1 / 3 + z * (1 / 5 + z * (1 / 7 + z * (1 / 9 + z * (1 / 11 + z / 13)))))
+    return np.int32(twos) * _LN2 + 2 * s * series
+
+
+@helper
+def sine(x: Any) -> Any:
+    """sin x to 1e-7, for x from -pi/2 to pi/2."""
+    z, c = -x * x, _TAYLOR
+    return x * (c[1] + z * (c[3] + z * (c[5] + z * (c[7] + z * (c[9] + z * c[11])))))

@@ -54,6 +54,7 @@ class Spiking(Protocol):
         # A lost spike is a large error, which a quick potential would answer with more spikes.
         missed = max(problem.hardware.drop, (1 - problem.hardware.update) / 4)
         usual_step = problem.caution / graph.lipschitz / (1 + 20 * missed**0.7)
+        usual_step *= problem.yields[1] / max(problem.yields[0], 1e-9)
         return Setup(
             shared={
                 "quantum": quantum,

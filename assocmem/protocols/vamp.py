@@ -40,7 +40,7 @@ class VAMP(Protocol):
 
     @staticmethod
     def constraint(state: Values, inbox: float, own: Values, shared: Values, t: int) -> Output:
-        residual = inbox - own.target
+        residual = (inbox - own.target) * shared.boost
         push = (shared.onsager * state.potential_gap - residual) / (1 - shared.onsager)
         # B p - r for the potentials p that this push will make, known from B B' = I.
         gap = damped(state.potential_gap, (shared.ratio - 1) * push, shared, t)
@@ -129,7 +129,7 @@ def damped(old: float, new: float, shared: Values, t: int) -> float:
 @helper
 def next_potential(state: Values, inbox: float, shared: Values, t: int) -> float:
     fresh = (state.estimate - shared.onsager * state.potential) / (1 - shared.onsager)
-    return damped(state.potential, fresh + shared.ratio * inbox, shared, t)
+    return damped(state.potential, fresh + shared.ratio * shared.boost * inbox, shared, t)
 
 
 @helper
@@ -145,7 +145,7 @@ def next_onsager(shared: Values, error_variance: float) -> float:
 
 
 def common_constants(protocol: VAMP, problem: Problem) -> dict[str, Values]:
-    graph = problem.graph
+    graph = problem.design
     if not graph.is_orthonormal:
         raise InputError(
             f"{protocol.name} needs B to have orthonormal rows; use memory.orthonormal(), "
@@ -154,6 +154,7 @@ def common_constants(protocol: VAMP, problem: Problem) -> dict[str, Values]:
     ratio = graph.n / graph.m
     return {
         "ratio": ratio,
+        "boost": 1 / max(problem.yields[1], 1e-9),  # makes up for messages that are lost as zero
         "constraints": graph.m,
         "known": np.maximum(np.add.reduce(problem.weight, axis=1), 1.0),
         "damping": protocol.damping,

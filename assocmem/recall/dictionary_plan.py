@@ -153,7 +153,7 @@ class DictionaryPlan:
             [RECALLED, DIVERGED, OUT_OF_ROUNDS],
             AMBIGUOUS,
         )
-        note = stages.protocol.stable_range(stages.atoms.graph) if DIVERGED in status else ""
+        note = stages.why_diverged if DIVERGED in status else ""
         reasons = {int(cue): self._reason(cue, status[cue], note) for cue in self.cues[refused]}
         message = stages.graphs.own.graph.operator.forward(coefficients)
         return Answers(message, status, stage, reasons, note, {"coefficients": coefficients})

@@ -57,6 +57,7 @@ class DictionaryStages:
         self.latest: Ints = np.zeros(len(rows), np.int64)  # the last stage that each cue ran in
         self.cut_short: Bools = self.left == 0
         self.diverged: Bools = np.zeros(len(rows), bool)
+        self.why_diverged = ""
 
     def lasso(self, cues: Ints, penalty: Floats, goal: Floats) -> Found:
         """`goal` stops a named protocol that would otherwise go on to fit the noise."""
@@ -69,6 +70,7 @@ class DictionaryStages:
         if not self.is_default:
             self.cut_short[cues] |= outcome.ending == stopping.OUT_OF_ROUNDS
             self.diverged[cues] = outcome.ending == stopping.DIVERGED
+            self.why_diverged = outcome.why_diverged or self.why_diverged
         return found
 
     def whitened_lasso(self, cues: Ints, ridge: float, filled: Floats) -> Found:

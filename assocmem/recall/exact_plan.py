@@ -128,7 +128,7 @@ class _Search:
         self._offer(attempt, cues, verdict, outcome, ending)
         blown_up = ending == stopping.DIVERGED
         if attempt.convex and blown_up.any():
-            self.note = attempt.protocol.stable_range(attempt.graph)
+            self.note = outcome.why_diverged
             yield from self._go_back(attempt, cues[blown_up], outcome.best_round[blown_up])
         if attempt.as_named:
             return

@@ -16,6 +16,7 @@ from ..engine.native.threads import in_parallel, one_blas_thread, thread_count
 from ..engine.native.tiles import TILE_CUES
 from ..engine.recorder import Record
 from ..engine.simulator import Engine, check_options
+from ..engine.tracing import trace_of
 from ..graph import Graph
 from ..hardware import Hardware
 from ..inputs import Floats, whole
@@ -92,12 +93,13 @@ def _run_plan(plan: Plan, count: int, options: Options) -> Log:
         counts[:, stage.cues] += cost
         ending = np.where(engine.diverged(), stopping.DIVERGED, watch["ending"])
         estimate = engine.state("estimate")
+        why = engine.why_diverged() if stopping.DIVERGED in ending.tolist() else ""
         outcome = Outcome(
-            len(stages), estimate, ending, watch["best_round"], cost[0] >= left, cost[0]
+            len(stages), estimate, ending, watch["best_round"], cost[0] >= left, cost[0], why
         )
         if stage.reads:
             outcome = outcome._replace(state=engine.state(stage.reads))
-        trace = engine.trace(stage.source)
+        trace = trace_of(engine, stage.source)
         stages.append(Logged(name, stage.finishes or name, stage.graph, stage.cues, cost, trace))
         del engine, stage  # before the next stage allocates its own
 

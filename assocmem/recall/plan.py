@@ -46,6 +46,7 @@ class Outcome(NamedTuple):
     best_round: Ints  # in which the residual was smallest
     spent: Bools  # whether the user's limit leaves no more rounds
     rounds: Ints  # that it took
+    why_diverged: str  # if any cue did
     state: Any = None  # the one that the stage `reads`
 
 

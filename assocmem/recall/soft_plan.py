@@ -64,7 +64,7 @@ class SoftConstraints:
         status[list(reasons)], status[search.cut_short] = AMBIGUOUS, OUT_OF_ROUNDS
         reasons |= dict.fromkeys(np.flatnonzero(search.cut_short).tolist(), _CUT_SHORT)
         if protocol and search.diverged.any():
-            status[search.diverged], note = DIVERGED, protocol.stable_range(self.graph)
+            status[search.diverged], note = DIVERGED, search.why_diverged
             blown_up = np.flatnonzero(search.diverged).tolist()
             reasons |= dict.fromkeys(blown_up, f"The run blew up: {note}.")
         extras = {
@@ -118,7 +118,7 @@ class Search:
         outcome = yield Stage(memory.graph, protocol, rule, cues, stimulus, source)
         self.error, self.stage[:] = outcome.estimate, outcome.stage
         self.cut_short = outcome.ending == stopping.OUT_OF_ROUNDS
-        self.diverged = outcome.ending == stopping.DIVERGED
+        self.diverged, self.why_diverged = outcome.ending == stopping.DIVERGED, outcome.why_diverged
         if len(cues := cues[self.diverged]):  # those come back as they were given
             source = source._replace(cue=self.cues[cues])
             outcome = yield Stage(memory.graph, protocol, Stopping(0), cues, stimulus[cues], source)

@@ -48,7 +48,7 @@ def test_a_default_step_is_global_where_it_comes_from_an_eigenvalue(dense, spars
 
 def test_a_set_up_that_reads_the_whole_cue_is_caught(dense):
     report = am.audit(Peeking(0.5, 0.1), dense.memory.graph)
-    assert report.local and report.cue_lead > 20
+    assert not report.local and report.cue_lead > 20
     assert "weight: taken from the whole cue" in report.global_needs
 
 
@@ -59,11 +59,53 @@ def test_leaning_on_a_pool_is_caught(dense, protocol):
     assert "pool" in report.global_needs[0]
 
 
-def test_a_pool_that_no_node_listens_to_is_not_blamed(dense):
-    class Deaf(Pooled):
-        message = staticmethod(am.IST.message)
+def test_a_pool_is_not_local_even_if_no_probe_sees_it_act(dense):
+    class Late(Pooled):
+        @staticmethod
+        def message(state, inbox, own, shared, t):
+            estimate = am.soft(state.estimate - shared.step * inbox, 0.1 + shared.level * (t > 500))
+            return (0.0, estimate), estimate, (abs(estimate),)
 
-    assert am.audit(Deaf(0.5, 0.1), dense.memory.graph).local
+    report = am.audit(Late(0.5, 0.1), dense.memory.graph)
+    assert (report.local, report.lead, report.why_not_local) == (False, 0, ("it has a pool node",))
+
+
+def test_a_set_up_that_solves_only_the_users_graph_is_caught(dense):
+    class Solving(am.IST):
+        def setup(self, problem):
+            answer = 0.0
+            if problem.graph.shape == dense.B.shape:
+                answer = problem.target @ np.linalg.pinv(problem.graph.matrix()).T
+            return replace(super().setup(problem), message={"weight": answer})
+
+    report = am.audit(Solving(0.5, 0.1), dense.memory.graph)
+    assert not report.local and report.global_needs == ("weight: taken from the whole cue",)
+
+
+def test_local_rules_that_draw_random_numbers_are_local_and_obey_the_seed(sparse):
+    class Restless(am.IST):
+        @staticmethod
+        def message(state, inbox, own, shared, t):
+            estimate = state.estimate - shared.step * inbox * own.gain * am.uniform(own.key, t)
+            if abs(inbox) > 0.5 and np.random.random() < 0.5:  # noqa: NPY002
+                estimate = state.estimate
+            return (0.0, estimate), estimate, ()
+
+        def setup(self, problem):
+            own = {"key": problem.keys("message"), "gain": gains(problem.graph.n)}
+            return replace(super().setup(problem), message=own)
+
+    gains = np.random.default_rng().random
+    report = am.audit(Restless(0.01, 0.1), sparse.memory.graph)
+    assert (report.local, report.global_needs) == (True, ())
+    gains = np.ones
+    first, second = (am.simulate(sparse.B, sparse.cues, Restless(), 5, threads=n) for n in (1, 2))
+    assert np.allclose(first.estimate, second.estimate, rtol=0, atol=1e-12)
+
+
+def test_the_learning_rule_is_local_but_for_the_size_of_an_example(dense):
+    report = am.audit(am.Hebbian(), dense.memory.graph)
+    assert report.local and report.global_needs == ("gain: taken from the whole cue",)
 
 
 def test_the_facts_of_the_given_graph(sparse):

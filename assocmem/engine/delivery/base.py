@@ -80,6 +80,11 @@ def add_energy(net: Network, cue: int, part: int, span: Any) -> None:
 
 
 @_dispatched
+def begin(self: Any, net: Network, t: int) -> None:
+    """Before a round, while no other thread is at work."""
+
+
+@_dispatched
 def prepare(self: Any, side: int, cue: int, part: int, t: int) -> None:
     """Get one thread ready for its part of the constraint (`side` 0) or the message layer."""
     if side:

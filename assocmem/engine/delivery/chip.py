@@ -3,138 +3,263 @@
 from __future__ import annotations
 
 import math
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ...errors import InputError
 from ...graph import Graph
-from ...hardware import Hardware
-from ...inputs import Floats, frozen, require_room, rms
+from ...hardware import Hardware, Nodes
+from ...inputs import Floats, require_room, rms
 from ...protocols.base import Protocol
-from ..state import STATE, Network
-from . import per_edge
-from .base import usual_fields
+from ..state import SENT, STATE, Network, aligned_zeros
+from ..stimulus import Stimulus
+from ..weights import weights_on, with_weights
+from . import edge_list, per_edge
+from .choice import delivery_for
+from .edge_list import LAST, NO_LOSS, ZERO
 from .faulty import Faults, Faulty, levels_of, to_level
 from .faulty_edges import FaultyEdges
+from .implicit import Implicit
+from .plastic import NO_SCHEDULE, Plastic
 
 
 class Chip:
-    def __init__(self, graph: Graph, hardware: Hardware, seed: int) -> None:
-        import scipy.sparse
+    """Pairs of values are for (constraint, message) nodes, or for what they send."""
 
-        self.graph, self.hardware = graph, hardware
-        start, constraint, weight = graph.edges
-        parts = weight.copy(), constraint.view(np.int32), start.view(np.int32)
-        self.forward = scipy.sparse.csc_array(parts, graph.shape)
-        if hardware.weight_bits and graph.edge_count:
-            step = np.abs(self.forward.data).max() / (levels_of(hardware.weight_bits) - 1)
-            self.forward.data = np.rint(self.forward.data / step) * step
-        for_weights, for_nodes = np.random.default_rng(seed).spawn(2)
-        self.backward = self.forward
-        if hardware.asymmetry:
-            self.backward = self.forward.copy()
-            self.backward.data *= for_weights.normal(1, hardware.asymmetry, graph.edge_count)
-        self.dead = tuple(
-            for_nodes.permutation(count) < round(hardware.dead * count) for count in graph.shape
+    def __init__(
+        self,
+        graph: Graph,
+        hardware: Hardware,
+        protocol: Protocol,
+        seed: int,
+        keys: NDArray[np.uint64],
+        cue_is_sent: bool,
+    ) -> None:
+        self.hardware, self.protocol, self.keys = hardware, protocol, keys
+        self.weights = weights_on(graph, hardware, seed, refit=cue_is_sent)
+        for_nodes = np.random.default_rng(seed).spawn(2)[1]
+        self._order_of_death = [for_nodes.permutation(count) for count in graph.shape]
+        self.alive = np.ones(graph.m), np.ones(graph.n)
+        self.run_ends = np.empty(graph.m, np.int64), np.empty(graph.n, np.int64)
+        for side, name in enumerate(("dead_constraints", "dead_messages")):
+            both = (self.chosen(name, side, n) for n in (hardware.dead, getattr(hardware, name)))
+            self.kill(side, np.concatenate(list(both)))
+        self.full_scale = np.zeros((len(keys), 2))
+        spikes = protocol.constraint_spikes, protocol.spikes
+        self.on_loss = tuple(
+            NO_LOSS if not hardware.drop else ZERO if spike or hardware.lost == "zero" else LAST
+            for spike in spikes
         )
-        self.noise_gain = (
-            hardware.edge_noise * np.sqrt(self.forward.power(2).sum(axis=1)),
-            hardware.edge_noise * np.sqrt(self.backward.power(2).sum(axis=0)),
+        # The share of what is sent that arrives, in the mean. A node that sees each edge can tell.
+        self.yields = tuple(
+            (1 - hardware.drop * (mode == ZERO)) * (hardware.update if spike else 1.0)
+            if not protocol.to_messages
+            else 1.0
+            for mode, spike in zip(self.on_loss, spikes, strict=True)
         )
+        self._learning: Floats | None = None
+        if protocol.plasticity:
+            built = self.weights
+            self._learning = np.array(built.stored if len(built.stored) else graph.edges.weight)
 
-    def full_scale(self, drive: Floats, target: Floats) -> Floats:
+    def chosen(self, name: str, side: int, nodes: Nodes) -> NDArray[np.int64]:
+        """A list of nodes, checked; or that share of the layer, from among the living."""
+        order = self._order_of_death[side]
+        if isinstance(nodes, int | float):
+            return order[self.alive[side][order] > 0][: round(nodes * len(order))]
+        if nodes[-1] >= len(order):
+            raise InputError(f"a node in {name} must be below {len(order)}, got {nodes[-1]}")
+        return np.array(nodes)
+
+    def kill(self, side: int, nodes: NDArray[np.int64]) -> None:
+        alive = self.alive[side]
+        alive[nodes] = 0
+        ends = np.append(np.flatnonzero(np.diff(alive)) + 1, len(alive))
+        self.run_ends[side][:] = np.repeat(ends, np.diff(ends, prepend=0))
+
+    @property
+    def layout(self) -> Graph:
+        """The edges that carry messages. One of weight zero counts only if it can learn."""
+        return self.weights.forward if self._learning is None else self.weights.layout
+
+    def graphs(self) -> tuple[Graph, Graph]:
+        """The forward and the backward weights, as they are now."""
+        built, now = self.weights, self._learning
+        if now is None:
+            return built.forward, built.backward
+        forward, backward = (
+            with_weights(built.layout, now * gain if len(gain) else now) for gain in built.gains
+        )
+        return forward, backward
+
+    def stored(self) -> Graph:
+        """The weights as a plasticity rule has left them, before any mismatch."""
+        assert self._learning is not None
+        return with_weights(self.weights.layout, self._learning)
+
+    def edge_noise(self, side: int) -> Floats:
+        """The standard deviation that it has in each inbox of that layer."""
+        built = self.weights
+        norms = built.backward.column_norms if side else built.forward.row_norms
+        return self.hardware.edge_noise * norms
+
+    def deliver_cue(self, cue: Stimulus, forward: Graph, t: int) -> tuple[Floats, Floats, Floats]:
+        """Round 0: r as it arrives, the noise floor of r, and the saturations, for each cue.
+
+        The cue meets the same weights, rounding, noise and dead nodes as every later message. It
+        is held for long, so delay does not alter it, and of its losses only the mean counts.
+        """
+        hardware, (m, n), cues = self.hardware, forward.shape, len(cue.target)
+        sent = np.zeros((cues, 1)) if cue.drive is None else cue.drive
+        if hardware.message_bits or hardware.state_bits:
+            needed = self._scale_for(sent, cue.target).reshape(len(self.keys), -1, 2).max(axis=1)
+            np.maximum(self.full_scale, needed, out=self.full_scale)
+        variance = np.full(cues, hardware.node_noise**2 + hardware.edge_noise**2, float)
+        levels, scale = levels_of(hardware.message_bits), self.full_scale[:, 1:]
+        if levels:
+            variance += (scale[:, 0] / levels) ** 2 / 12
+        floor = np.sqrt(variance * forward.row_rms**2 + (self.weights.leak * rms(sent)) ** 2)
+        arrived, saturated = cue.target, np.zeros(cues)
+        if cue.drive is not None:
+            noise = np.zeros((cues, n + m))
+            if hardware.node_noise or hardware.edge_noise:
+                keys = np.resize(self.keys, cues).tolist()
+                noise[:] = [np.random.default_rng([key, t]).standard_normal(n + m) for key in keys]
+            sent = sent + hardware.node_noise * noise[:, :n]
+            if levels:
+                level, clipped = to_level(sent, scale, levels)
+                sent, saturated = level * scale / levels, clipped.sum(axis=1)
+            arrived = forward.operator.forward(sent * self.alive[1])
+            arrived = arrived + hardware.edge_noise * forward.row_norms * noise[:, n:]
+        return self.yields[1] * arrived, self.yields[1] * np.maximum(cue.noise, floor), saturated
+
+    def _scale_for(self, drive: Floats, target: Floats) -> Floats:
         """(cues, 2), from the cues and from r as ideal hardware would have it."""
         if self.hardware.full_scale:
             return np.full((len(drive), 2), float(self.hardware.full_scale))
         at_constraints = np.abs(target).max(axis=1)
-        implied = at_constraints / (np.abs(self.forward.data).max(initial=0) or 1)
+        implied = at_constraints / self.weights.forward.derived(_largest_weight)
         peaks = np.stack([at_constraints, np.maximum(np.abs(drive).max(axis=1), implied)], axis=1)
         return np.asarray(np.ldexp(1.0, np.frexp(2 * peaks)[1]))
 
-    def noise_floor(self, drive: Floats, full_scale: Floats) -> Floats:
-        """(cues,): the rms noise at a constraint node that this hardware's data sheet implies."""
-        hardware, graph = self.hardware, self.graph
-        variance = np.full(len(drive), hardware.node_noise**2 + hardware.edge_noise**2, float)
-        if hardware.message_bits:
-            variance += (full_scale[:, 1] / levels_of(hardware.message_bits)) ** 2 / 12
-        rounding = np.sum((self.forward.data - graph.edges.weight) ** 2) / graph.m
-        return np.asarray(np.sqrt(variance * graph.row_rms**2 + rounding * rms(drive) ** 2))
+    @property
+    def has_edge_state(self) -> bool:
+        """Whether each edge is visited for each cue, and not in one sum for several cues."""
+        return bool(self.hardware.drop or self.protocol.plasticity or self.protocol.to_messages)
 
-    def deliver_cue(
-        self, drive: Floats, keys: NDArray[np.uint64], full_scale: Floats
-    ) -> tuple[Floats, Floats]:
-        """Round 0: what arrives at the constraint nodes, and the saturations of each cue.
+    def work(self) -> int:
+        if self.protocol.to_messages:
+            return 3 * per_edge.work(self.layout)
+        carrier = edge_list if self.has_edge_state else delivery_for(self.layout)
+        return int(carrier.work(self.layout))
 
-        The cue meets the same weights, rounding, noise and dead nodes as every later message.
-        It is held until each edge has carried it, so loss and delay do not alter it.
-        """
-        hardware, (m, n) = self.hardware, self.graph.shape
-        noise = np.array([np.random.default_rng(key).standard_normal(n + m) for key in keys])
-        sent = drive + hardware.node_noise * noise[:, :n]
-        saturated = np.zeros(len(drive))
-        if levels := levels_of(hardware.message_bits):
-            level, clipped = to_level(sent, full_scale[:, 1:], levels)
-            sent, saturated = level * full_scale[:, 1:] / levels, clipped.sum(axis=1)
-        arrived = (sent * ~self.dead[1]) @ self.forward.T + self.noise_gain[0] * noise[:, n:]
-        return arrived, saturated
-
-    def wire(
-        self, protocol: Protocol, keys: NDArray[np.uint64], full_scale: Floats, net: Network
-    ) -> Faulty | FaultyEdges:
-        hardware, levels = self.hardware, levels_of(self.hardware.message_bits)
+    def wire(self, net: Network, rule: int = 0, ends: Any = None) -> Any:
+        """`rule` is a plasticity rule's address, and `ends` the edge tables of a run under way."""
+        hardware, protocol = self.hardware, self.protocol
+        levels = levels_of(hardware.message_bits)
         faults = Faults(
-            keys,
-            (self.dead[0], self.dead[1]),
-            full_scale,
-            (levels, 0.0 if protocol.spikes else levels),
+            self.keys,
+            self.alive,
+            self.full_scale,
+            (0.0 if protocol.constraint_spikes else levels, 0.0 if protocol.spikes else levels),
             levels_of(hardware.state_bits),
             float(hardware.node_noise),
             float(hardware.drop),
             float(hardware.update),
             int(hardware.delay),
         )
-        states = max(len(protocol.constraint_state), len(protocol.message_state))
-        wire = self._wire_edges if protocol.to_messages else self._wire_sums
-        return wire(protocol, faults, net, states)
+        if protocol.to_messages:
+            return self._wire_edges(faults, net, ends)
+        ports = _ports(net) if hardware.delay else net
+        if self.has_edge_state:
+            return self._wire_edge_list(faults, net, ports, rule)
+        built = self.weights
+        forward = backward = delivery_for(built.forward).wire(built.forward, ports)
+        if isinstance(forward, Implicit):
+            layers = self._around(forward.layers, forward.layers, faults, net, ports)
+            return forward._replace(layers=layers)
+        if built.backward is not built.forward:
+            backward = delivery_for(built.forward).wire(built.backward, ports)
+        return self._around(forward, backward, faults, net, ports)
 
-    def _history(self, cues: int, *shapes: tuple[int, ...]) -> tuple[Floats, Floats]:
-        depth = self.hardware.delay + 2
-        numbers = depth * sum(map(math.prod, shapes)) + 2 * self.graph.edge_count * bool(
-            self.hardware.drop
+    def _wire_edge_list(self, faults: Faults, net: Network, ports: Network, rule: int) -> Any:
+        built, stored, on_loss = self.weights, self._learning, (self.on_loss[0], self.on_loss[1])
+        gains = built.gains[1], built.gains[0]
+        if stored is None:
+            weights = [np.array(graph.edges.weight) for graph in (built.backward, built.forward)]
+        else:
+            weights = [stored * gain if len(gain) else stored for gain in gains]
+        edges = edge_list.wire(
+            self.layout, ports, (weights[0], weights[1]), self.keys, faults.drop, on_loss
         )
+        faulty = self._around(edges, edges, faults, net, ports)
+        if stored is None:
+            return faulty
+        largest = built.step * (levels_of(self.hardware.weight_bits) - 1)
+        return Plastic(*faulty[:2], faulty, rule, stored, built.step, largest, gains, NO_SCHEDULE)
+
+    def _around(
+        self, forward: Any, backward: Any, faults: Faults, net: Network, ports: Network
+    ) -> Faulty:
+        protocol, cues, idles = self.protocol, len(self.keys), self.hardware.update < 1
+        pairs = []
+        for side, (layer, spikes, states) in enumerate(
+            [
+                (net.constraints, protocol.constraint_spikes, protocol.constraint_state),
+                (net.messages, protocol.spikes, protocol.message_state),
+            ]
+        ):
+            name = protocol.sends[side]
+            pairs.append(
+                (
+                    self.edge_noise(side) if self.hardware.edge_noise else np.zeros(0),
+                    self._history(1, (layer.size,)),
+                    np.tile(self.alive[side], (cues, 1)),
+                    np.zeros((cues, STATE + layer.states, layer.size * idles)),
+                    -1 if not spikes else STATE + states.index(name) if name else SENT,
+                )
+            )
+        by_layer: Any = zip(*pairs, strict=True)
+        carriers = forward.blocks, forward.shares_constraints, forward, backward
+        return Faulty(*carriers, ports, faults, self.run_ends, *by_layer)
+
+    def _history(self, spare: int, shape: tuple[int, ...]) -> Floats:
+        shape = len(self.keys), self.hardware.delay + spare, *shape
         way_out = "simulate fewer cues at a time, or a shorter delay"
-        require_room("the messages in flight", 8 * cues * numbers, way_out)
-        return np.zeros((cues, depth, *shapes[0])), np.zeros((cues, depth, *shapes[1]))
+        require_room("the messages in flight", 16 * math.prod(shape), way_out)
+        return np.zeros(shape)
 
-    def _wire_sums(self, protocol: Protocol, faults: Faults, net: Network, states: int) -> Faulty:
-        graph, cues = self.graph, len(faults.keys)
-        held = graph.edge_count if faults.drop and self.hardware.lost == "last" else 0
-        spike = protocol.sends[1] if protocol.spikes else None
-        return Faulty(
-            *usual_fields(net, 256),
-            faults,
-            graph.edges._replace(weight=frozen(self.forward.data)),
-            self.backward.data,
-            self.noise_gain,
-            self._history(cues, (graph.m,), (graph.n,)),
-            np.zeros((2, cues, held)),
-            np.zeros((cues, net.parts, STATE + states + 8)),
-            STATE + protocol.message_state.index(spike) if spike else -1,
-        )
-
-    def _wire_edges(
-        self, protocol: Protocol, faults: Faults, net: Network, states: int
-    ) -> FaultyEdges:
-        graph, cues = self.graph, len(faults.keys)
-        ends = per_edge.ends_of(graph, protocol, cues, (self.forward.data, self.backward.data))
-        rows = states + max(end.table.shape[1] for end in ends)
+    def _wire_edges(self, faults: Faults, net: Network, ends: Any) -> FaultyEdges:
+        graph, protocol, cues = self.layout, self.protocol, len(self.keys)
+        weights = self.weights.forward.edges.weight, self.weights.backward.edges.weight
+        ends = ends or per_edge.ends_of(graph, protocol, cues, weights)
+        rows = max(layer.states for layer in net[:2]) + max(end.table.shape[1] for end in ends)
+        history = [self._history(2, (end.outgoing, len(end.weight))) for end in ends]
+        for past, end in zip(history, ends, strict=True):
+            past[:] = end.table[:, None, end.incoming : end.incoming + end.outgoing]
+        messages = np.repeat(np.arange(graph.n, dtype=np.uint32), graph.message_degrees)
         return FaultyEdges(
             per_edge.blocks_of(graph),
             True,
             ends,
             faults,
-            self._history(cues, *((end.outgoing, len(end.weight)) for end in ends)),
+            (messages[ends[0].twin], graph.edges.constraint.copy()),
+            (history[0], history[1]),
             np.zeros((cues, net.parts, rows, 1 + max(degrees.max() for degrees in graph.degrees))),
             float(self.hardware.edge_noise),
-            self.hardware.lost == "last",
+            (self.on_loss[0] == LAST, self.on_loss[1] == LAST),
         )
+
+
+def _ports(net: Network) -> Network:
+    constraints, messages = (
+        layer._replace(rows=aligned_zeros((len(layer.rows), STATE, layer.rows.shape[2])))
+        for layer in (net.constraints, net.messages)
+    )
+    return net._replace(constraints=constraints, messages=messages, listening_row=-1)
+
+
+def _largest_weight(graph: Graph) -> float:
+    return float(np.abs(graph.edges.weight).max(initial=0) or 1)

@@ -1,4 +1,4 @@
-"""Delivery on imperfect hardware. Pairs of values are for (constraint, message) nodes."""
+"""Faults at the nodes, around any delivery. Pairs are for (constraint, message) nodes."""
 
 from __future__ import annotations
 
@@ -8,21 +8,21 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...graph.sparse import Edges
-from ...inputs import Bools, Floats, Ints
+from ...inputs import Floats, Ints
 from ...jit import helper, routine
-from ...protocols.chance import mix, normal_at, uniform_at
-from ..state import ENERGY, INBOX, LOST, SATURATED, SENT, STATE, Layer, Network, run_kernel
-from .base import Blocks
-
-DROP, UPDATE, NODE_NOISE, EDGE_NOISE = range(4)
+from ...losses import EDGE_NOISE, NODE_NOISE, UPDATE, stream_of
+from ...protocols.chance import normal_at, uniform_at
+from ..native.vectors import copy, dot, multiply
+from ..state import IDLE, INBOX, SATURATED, SENT, STATE, Layer, Network, run_kernel
+from . import base
+from .base import Blocks, add_energy
 
 
 class Faults(NamedTuple):
     """Those that act alike under both kernel contracts."""
 
     keys: NDArray[np.uint64]  # (cues,)
-    dead: tuple[Bools, Bools]
+    alive: tuple[Floats, Floats]  # 1 or 0
     full_scale: Floats  # (cues, 2)
     message_levels: tuple[float, float]  # 2^(bits - 1), or 0 for no rounding
     state_levels: float
@@ -35,105 +35,107 @@ class Faults(NamedTuple):
 class Faulty(NamedTuple):
     blocks: Blocks
     shares_constraints: bool
-    arriving: Floats
+    forward: Any  # the delivery that carries what message nodes send
+    backward: Any
+    # The network as those two see it. With a delay it has inboxes and outboxes of its own.
+    ports: Network
     faults: Faults
-    edges: Edges  # with the forward weights
-    backward: Floats  # (edges,)
-    noise_gain: tuple[Floats, Floats]  # the standard deviation of edge noise in each inbox
-    history: tuple[Floats, Floats]  # (cues, delay + 2, nodes): what was sent, by round
-    held: Floats  # (2, cues, edges), or no edges if a lost message counts as zero
-    kept: Floats  # (cues, parts, rows): scratch
-    exact_row: int  # the message state that holds a spike, which needs no rounding
+    run_ends: tuple[Ints, Ints]  # for each node, the next that is not dead or alive as it is
+    noise_gain: tuple[Floats, Floats]  # the standard deviation of edge noise in each inbox, if any
+    history: tuple[Floats, Floats]  # (cues, delay + 1, nodes): what was sent, by round
+    acts: tuple[Floats, Floats]  # (cues, nodes): 1 where a node acts in this round, or 0
+    kept: tuple[Floats, Floats]  # (cues, rows, nodes): the rows before this round, if nodes idle
+    spike_rows: tuple[int, int]  # a spiking layer's state that holds its spike, or SENT; else -1
+
+    def prepare(self, side: int, cue: int, part: int, t: int) -> None:
+        base.prepare(self.forward, side, cue, part, t)
+
+    def collect(self, net: Network, cues: Ints, part: int, start: int, stop: int, t: int) -> None:
+        base.collect(self.forward, self.ports, cues, part, start, stop, t)
+        if self.faults.delay:
+            _take_in(net.constraints, self.ports.constraints, cues, start, stop)
+
+    def post(self, net: Network, cues: Ints, part: int, start: int, stop: int, t: int) -> None:
+        base.post(self.backward, self.ports, cues, part, start, stop, t)
+
+    def gather(self, net: Network, cues: Ints, part: int, start: int, stop: int, t: int) -> None:
+        base.gather(self.backward, self.ports, cues, part, start, stop, t)
+        if self.faults.delay:
+            _take_in(net.messages, self.ports.messages, cues, start, stop)
+
+    def scatter(self, net: Network, cues: Ints, part: int, start: int, stop: int, t: int) -> None:
+        base.scatter(self.forward, self.ports, cues, part, start, stop, t)
 
     def fire(
         self, net: Network, layer: Layer, side: int, cue: int, part: int, span: Any, t: int
     ) -> None:
-        faults = self.faults
-        rows, kept, tally = layer.rows[cue], self.kept[cue, part], net.tally[cue, part]
-        history = self.history[side][cue, t % (faults.delay + 2)]
-        before = self.history[side][cue, (t - 1) % (faults.delay + 2)]
+        faults, (start, stop), rows = self.faults, span, layer.rows[cue]
+        key, tally = faults.keys[cue], net.tally[cue, part]
+        acts, kept = self.acts[side][cue, start:stop], self.kept[side][cue]
+        sent, spike_row = rows[SENT, start:stop], self.spike_rows[side]
+        if len(self.noise_gain[side]):
+            gain, stream = self.noise_gain[side][start:stop], stream_of(key, EDGE_NOISE, side, t)
+            _add_noise(rows[INBOX, start:stop], gain, 1.0, stream, start)
+        if faults.update < 1:
+            alive, stream = faults.alive[side][start:stop], stream_of(key, UPDATE, side, t)
+            for node in range(len(acts)):
+                acts[node] = alive[node] * (uniform_at(stream, start + node) < faults.update)
+            for row in range(SENT, STATE + layer.states):
+                copy(kept[row, start:stop], rows[row, start:stop])
+        # An idle node runs too, since the pool hears from every live node in every round.
+        node = start
+        while node < stop:
+            end = min(self.run_ends[side][node], stop)
+            if faults.alive[side][node]:
+                run_kernel(net, layer, cue, part, (node, end), t)
+            node = end
+        if side == 0:  # the stopping rule is not fooled by a stale or a rounded residual
+            add_energy(net, cue, part, span)
+        tally[IDLE + side] += len(acts) - dot(acts, acts, len(acts))
         scale = faults.full_scale[cue, side]
-        for node in range(span[0], span[1]):
-            if faults.dead[side][node]:
-                continue
-            if self.noise_gain[side][node]:
-                noise = normal_at(stream_of(faults, cue, EDGE_NOISE, side, t), node)
-                rows[INBOX, node] += self.noise_gain[side][node] * noise
-            for row in range(STATE, STATE + layer.states):
-                kept[row] = rows[row, node]
-            # An idle node runs too, since the pool hears from every live node in every round.
-            run_kernel(net, layer, cue, part, (node, node + 1), t)
-            if side == 0:  # the stopping rule is not fooled by a stale or a rounded residual
-                tally[ENERGY] += rows[net.residual_row, node] ** 2
-            if uniform_at(stream_of(faults, cue, UPDATE, side, t), node) >= faults.update:
-                for row in range(STATE, STATE + layer.states):
-                    rows[row, node] = kept[row]
-                rows[SENT, node] = history[node] = before[node]  # it repeats what it last sent
-                continue
-            for row in range(STATE, STATE + layer.states):
-                if side == 0 or row != self.exact_row:
-                    rows[row, node] = rounded(rows[row, node], scale, faults.state_levels, tally)
-            sent = rows[SENT, node]
-            if faults.node_noise:
-                sent += faults.node_noise * normal_at(
-                    stream_of(faults, cue, NODE_NOISE, side, t), node
-                )
-            sent = rounded(sent, scale, faults.message_levels[side], tally)
-            rows[SENT, node] = history[node] = sent
-
-    def gather(self, net: Network, cues: Ints, part: int, start: int, stop: int, t: int) -> None:
-        faults, (first_edge, constraint, _) = self.faults, self.edges
-        for cue in cues:
-            sent = self.history[0][cue, (t - faults.delay) % (faults.delay + 2)]
-            stream, held, losses = stream_of(faults, cue, DROP, 0, t), self.held[0, cue], 0
-            for node in range(start, stop):
-                total = 0.0
-                for edge in range(np.uint64(first_edge[node]), np.uint64(first_edge[node + 1])):
-                    value, lost = _cross(sent[constraint[edge]], edge, faults.drop, stream, held)
-                    total += self.backward[edge] * value
-                    losses += lost
-                net.messages.rows[cue, INBOX, node] = total
-            net.tally[cue, part, LOST] += losses
-
-    def scatter(self, net: Network, cues: Ints, part: int, start: int, stop: int, t: int) -> None:
-        faults, (first_edge, constraint, weight) = self.faults, self.edges
-        for cue in cues:
-            sent = self.history[1][cue, (t - faults.delay) % (faults.delay + 2)]
-            stream, held, losses = stream_of(faults, cue, DROP, 1, t), self.held[1, cue], 0
-            arriving = self.arriving[cue, part]
-            for node in range(start, stop):
-                if sent[node] != 0 or len(held):
-                    for edge in range(np.uint64(first_edge[node]), np.uint64(first_edge[node + 1])):
-                        value, lost = _cross(sent[node], edge, faults.drop, stream, held)
-                        arriving[constraint[edge]] += weight[edge] * value
-                        losses += lost
-            net.tally[cue, part, LOST] += losses
+        for row in range(SENT if spike_row < 0 else STATE, STATE + layer.states):
+            if faults.state_levels and row != spike_row:
+                clipped = _round(rows[row, start:stop], acts, scale, faults.state_levels)
+                tally[SATURATED] += clipped * (row != SENT)
+        if faults.node_noise:
+            _add_noise(sent, acts, faults.node_noise, stream_of(key, NODE_NOISE, side, t), start)
+        if faults.message_levels[side]:
+            tally[SATURATED] += _round(sent, acts, scale, faults.message_levels[side])
+        for row in range(SENT, (STATE + layer.states) * (faults.update < 1)):
+            new, old = rows[row, start:stop], kept[row, start:stop]
+            if spike_row >= 0 and (row == SENT or row == spike_row):  # noqa: SIM109
+                multiply(new, acts)  # a level is held, but a spike is not repeated
+            else:
+                for node in range(len(acts)):
+                    fresh, stale = new[node], old[node]
+                    new[node] = fresh if acts[node] else stale
+        if faults.delay:
+            history, port = self.history[side][cue], self.ports.messages if side else self.ports[0]
+            copy(history[t % len(history), start:stop], sent)
+            copy(port.rows[cue, SENT, start:stop], history[(t + 1) % len(history), start:stop])
 
 
 @routine
-def stream_of(faults: Faults, cue: int, fault: int, side: int, t: int) -> Any:
-    return mix(faults.keys[cue], 8 * t + 2 * fault + side)
+def _take_in(layer: Layer, port: Layer, cues: Ints, start: int, stop: int) -> None:
+    for cue in cues:
+        copy(layer.rows[cue, INBOX, start:stop], port.rows[cue, INBOX, start:stop])
 
 
 @routine
-def _cross(value: float, edge: Any, drop: float, stream: Any, held: Floats) -> tuple[float, bool]:
-    """What comes out of an edge, and whether a message was lost on it."""
-    if drop == 0:
-        return value, False
-    lost = uniform_at(stream, edge) < drop
-    arrived = value * (1 - lost)  # a branch here would be mispredicted at every loss
-    if len(held):
-        held[edge] = arrived = arrived + held[edge] * lost
-    return arrived, lost & (value != 0)
+def _add_noise(values: Floats, gains: Floats, size: float, stream: Any, first: int) -> None:
+    for node in range(len(values)):
+        values[node] += size * gains[node] * normal_at(stream, first + node)
 
 
 @routine
-def rounded(value: float, full_scale: float, levels: float, tally: Floats) -> float:
-    if levels == 0:
-        return value
-    level, saturated = to_level(value, full_scale, levels)
-    tally[SATURATED] += saturated
-    return float(level * full_scale / levels)
+def _round(values: Floats, acts: Floats, full_scale: float, levels: float) -> float:
+    """Returns how many of the nodes that act were clipped."""
+    count = 0.0
+    for node in range(len(values)):
+        level, saturated = to_level(values[node], full_scale, levels)
+        values[node] = level * (full_scale / levels)
+        count += acts[node] * saturated
+    return count
 
 
 @helper

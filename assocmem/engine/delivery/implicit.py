@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ...graph import Graph, Operator
 from ...inputs import Ints
@@ -27,10 +27,11 @@ class _LayersAlone(NamedTuple):
 
 class Implicit(NamedTuple):
     operator: Operator
-    layers: _LayersAlone = _LayersAlone(((2048, PADDING), (2048, PADDING)), True)
+    layers: Any = _LayersAlone(((2048, PADDING), (2048, PADDING)), True)
 
     def deliver(self, net: Network, cues: Ints, side: int) -> None:
         """Carry what the constraint (`side` 0) or the message nodes sent to the other layer."""
+        net = getattr(self.layers, "ports", net)
         source, sink = (net.messages, net.constraints) if side else (net.constraints, net.messages)
         product = self.operator.forward if side else self.operator.adjoint
         chosen = slice(None) if len(cues) == len(net.shared) else cues  # a slice needs no copy

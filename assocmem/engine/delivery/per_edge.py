@@ -83,7 +83,7 @@ def count_on_edges(sent: Floats, side: int, tally: Floats) -> None:
     for edge in range(len(sent)):
         count += sent[edge] != 0
     tally[MESSAGES + side] += count
-    tally[OPERATIONS] += count
+    tally[OPERATIONS + side] += count
 
 
 def _orders(graph: Graph) -> tuple[Indices, Indices, Indices]:

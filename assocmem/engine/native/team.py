@@ -34,10 +34,10 @@ else:
 _YIELD_ADDRESS = ctypes.cast(_yield, ctypes.c_void_p).value or 0
 
 
-def team_size(cues: int, work: float, threads: int) -> int:
+def team_size(cues: int, work: float, threads: int, apart: bool) -> int:
     """The parts to cut a step into, for `work` edge visits a cue."""
     # Threads do best with cues of their own, unless each would fetch the weights from afar.
-    if cues >= threads * (2 if work < _CACHED_WORK else 6):
+    if cues >= threads * (1 if apart else 2 if work < _CACHED_WORK else 6):
         return 1
     return min(threads, 1 + int(cues * work // _TEAM_WORK))
 
