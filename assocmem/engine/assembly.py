@@ -49,12 +49,13 @@ def assemble(
     widths, layers = (padded(graph.m), padded_messages(graph.n)), []
     for side, name in enumerate(LAYERS):
         states, own = len(getattr(protocol, f"{name}_state")), getattr(setup, name)
-        kernel, pool, _, draws = compile_layer(protocol, setup, name)
         size, bits = graph.shape[side], 0
-        rows = aligned_zeros((cues, STATE + states + len(own) + draws, widths[side]))
+        rows = aligned_zeros((cues, STATE + states + len(own), widths[side]))
         fill(rows[:, STATE + states :, :size].swapaxes(0, 1), own, protocol)
+        kernel, pool, _, draws = compile_layer(protocol, setup, name)
         if draws:
-            rows[:, -1, :size] = problem.keys(name)
+            keyless, rows = rows, aligned_zeros((cues, rows.shape[1] + 1, widths[side]))
+            rows[:, :-1], rows[:, -1, :size] = keyless, problem.keys(name)
         for place in getattr(protocol, f"{name}_maxima"):
             bits |= 1 << whole(f"a place in {name}_maxima", place, 0, POOL_WIDTH - 1)
             totals[side, :, :, place] = -np.inf
