@@ -46,12 +46,14 @@ def assemble(
     shared = np.empty((cues, len(constants)))
     fill(shared.T, constants, protocol)
     totals = aligned_zeros((2, cues, parts, POOL_WIDTH))
-    widths, layers = (padded(graph.m), padded_messages(graph.n)), []
-    for side, name in enumerate(LAYERS):
+    widths, nodes, layers = (padded(graph.m), padded_messages(graph.n)), [], []
+    for name, size, width in zip(LAYERS, graph.shape, widths, strict=True):
         states, own = len(getattr(protocol, f"{name}_state")), getattr(setup, name)
-        size, bits = graph.shape[side], 0
-        rows = aligned_zeros((cues, STATE + states + len(own), widths[side]))
+        rows = aligned_zeros((cues, STATE + states + len(own), width))
         fill(rows[:, STATE + states :, :size].swapaxes(0, 1), own, protocol)
+        nodes.append((rows, size, states))
+    for side, name in enumerate(LAYERS):
+        (rows, size, states), bits = nodes[side], 0
         kernel, pool, _, draws = compile_layer(protocol, setup, name)
         if draws:
             keyless, rows = rows, aligned_zeros((cues, rows.shape[1] + 1, widths[side]))
