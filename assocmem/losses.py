@@ -14,7 +14,9 @@ from .jit import helper
 from .protocols.chance import mix
 
 DROP, UPDATE, NODE_NOISE, EDGE_NOISE = range(4)
-_ODD = np.uint32(0x9E3779B1), np.uint32(0x7FEB352D), np.uint32(0x846CA68B)
+# What a receiver has in place of a lost message.
+NO_LOSS, ZERO, LAST = range(3)
+_WORD = 2**32 - 1
 
 
 @helper
@@ -24,22 +26,27 @@ def stream_of(key: Any, fault: int, side: int, t: int) -> Any:
 
 
 @helper
-def odds_of(drop: float) -> Any:
-    """A chance in the form that `is_lost` takes."""
-    return np.uint32(min(drop * 2.0**32, 2.0**32 - 1))
+def chance_at(stream: Any, message: Any, drop: float) -> tuple[Any, Any, Any]:
+    """What `is_lost` needs for the edges of one message node: two words of key, and the odds."""
+    bits = np.int64(mix(stream, message))
+    return bits & _WORD, bits >> 32 & _WORD, np.int64(min(drop * 2.0**32, _WORD))
 
 
 @helper
-def is_lost(bits: Any, constraint: Any, odds: Any) -> Any:
-    """`bits` is `mix(stream, message node)`. In 32 bits, which SIMD units can multiply."""
-    x = np.uint32(np.uint32(constraint) * _ODD[0] + np.uint32(bits))
-    x = np.uint32(np.uint32(x ^ (x >> np.uint32(16))) * _ODD[1])
-    x = np.uint32(x ^ (x >> np.uint32(15)) ^ np.uint32(bits >> np.uint64(32)))
-    return np.uint32(x * _ODD[2]) < odds
+def draw(constraint: Any, low: Any, high: Any) -> Any:
+    """A random word. SIMD units can multiply in 32 bits."""
+    x = (constraint * 0x9E3779B1 + low) & _WORD
+    x = (x ^ x >> 16) * 0x7FEB352D & _WORD
+    return (x ^ x >> 15 ^ high) * 0x846CA68B & _WORD
+
+
+@helper
+def is_lost(chance: Any, constraint: Any) -> Any:
+    return draw(np.int64(constraint), chance[0], chance[1]) < chance[2]
 
 
 @np.errstate(over="ignore")
 def lost_on(key: Any, side: int, t: int, drop: float, messages: Any, constraints: Any) -> Bools:
     """For the edges between these nodes, whether what layer `side` sent in round `t` is lost."""
-    bits = mix(stream_of(np.array(key, np.uint64, ndmin=1), DROP, side, t), np.array(messages))
-    return np.asarray(is_lost(bits, np.array(constraints, ndmin=1), odds_of(drop)))
+    stream = stream_of(np.uint64(key), DROP, side, t)
+    return np.asarray(is_lost(chance_at(stream, messages, drop), constraints))

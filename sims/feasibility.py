@@ -1,157 +1,158 @@
-"""Each protocol on imperfect hardware, and what its accuracy costs."""
+"""How large each fault may be, for Bregman with a network's ordinary defences."""
 
 import warnings
 
 import matplotlib.pyplot as plt
 import numpy as np
+from scipy.stats import binomtest
 
 import assocmem as am
 from assocmem.viz.style import SERIES
 
 from ._figures import measured, save
 
-N, M, K, CUES, ROUNDS = 200, 100, 15, 6, 3000
-PROTOCOLS = (
-    am.IST(),
-    am.Bregman(),
-    am.FISTA(),
-    am.VAMP(),
-    am.Spiking(),
-    am.Gated(),
-    am.MixtureVAMP(),
-)
-BITS = (3, 4, 6, 8, 10, 12, 16)
-NOISE = (1e-4, 1e-3, 1e-2, 1e-1)
+N, M, SEEDS, CUES, ROUNDS, LESSONS = 200, 100, 8, 5, 6000, 20_000
+LOADS = {"light": 10, "heavy": 28}
+BITS, NOISE = (12, 10, 8, 7, 6, 5, 4, 3, 2), (0.01, 0.03, 0.1, 0.3, 1, 3)
+SHARES, LOSSES = (0.005, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5), (0.05, 0.2, 0.35, 0.5, 0.8, 0.9, 0.97)
+MISMATCH = (0.01, 0.02, 0.05, 0.1, 0.2, 0.4, 0.8)
+
+
+def together(level):
+    return {
+        "weight_bits": 11 - level,
+        "message_bits": 13 - level,
+        "node_noise": 0.01 * level,
+        "asymmetry": 0.1 * level,
+        "drop": 0.1 * level,
+        "delay": level // 2,
+        "update": 1 - 0.1 * level,
+        "dead_constraints": 0.05 * level,
+    }
+
+
+def alone(name, **others):
+    return lambda size: {name: size, **others}
+
+
+# The settings for each size, and the sizes from mild to harsh.
 FAULTS = {
-    "weight_bits": BITS,
-    "message_bits": BITS,
-    "state_bits": BITS,
-    "node_noise": NOISE,
-    "edge_noise": NOISE,
-    "asymmetry": (0.1, 0.3, 0.6, 1, 2),
-    "drop": (0.1, 0.5, 0.8, 0.9, 0.97),
-    "drop, lost as zero": (0.003, 0.01, 0.05, 0.2),
-    "delay": (1, 2, 5, 10, 20),
-    "update": (0.5, 0.2, 0.1, 0.05, 0.02),
-    "dead": (0.005, 0.02, 0.05, 0.1),
+    "Bits of a weight": (alone("weight_bits"), BITS),
+    "Bits of a message": (alone("message_bits"), BITS),
+    "Bits of a state": (alone("state_bits"), BITS),
+    "Noise at a node": (alone("node_noise"), NOISE),
+    "Noise on an edge": (alone("edge_noise"), NOISE),
+    "Error in backward weights": (alone("asymmetry"), (0.1, 0.2, 0.3, 0.45, 0.6, 1, 2)),
+    "Weight mismatch": (alone("mismatch"), MISMATCH),
+    "Weight mismatch, relearned": (alone("mismatch"), MISMATCH),
+    "Share of edges pruned": (alone("prune"), (0.1, 0.3, 0.45, 0.55, 0.6, 0.7, 0.8)),
+    "Loss, last value kept": (alone("drop"), LOSSES),
+    "Loss as zero": (alone("drop", lost="zero"), LOSSES),
+    "Delay in rounds": (alone("delay"), (1, 2, 5, 10, 20, 50)),
+    "Chance of acting": (alone("update"), (0.5, 0.2, 0.1, 0.05, 0.02, 0.005)),
+    "Dead constraint nodes": (alone("dead_constraints"), (0.05, 0.1, 0.2, 0.3, 0.5, 0.7)),
+    "Dead message nodes, relearned": (alone("dead_messages"), SHARES),
+    "Eight faults together, level": (together, (1, 2, 3, 4, 5, 6)),
 }
 
 
-def case(protocol):
-    """Messages have an rms of 1. Gated gets a sparse graph, as it needs."""
-    if protocol.name == "Gated":
-        graph = am.datasets.regular_graph(N, M, 6, seed=0)
-    else:
-        graph = am.Graph(am.datasets.subspace(N, M, seed=0).constraints)
-    messages = am.datasets.graph_messages(graph, CUES, seed=1) * np.sqrt(N / (N - M))
-    return graph, messages, am.datasets.errors(N, K, count=CUES, seed=2)
+def network(kind, seed):
+    """A memory that was learned from examples, and messages of rms 1."""
+    graph = am.datasets.subspace(N, M, seed=seed).graph
+    if kind == "sparse":
+        graph = am.datasets.regular_graph(N, M, 6, "signs", seed=seed)
+    messages = am.datasets.graph_messages(graph, 1000, seed=seed + 100)
+    messages /= messages.std()
+    return am.learn(messages[CUES:300], fan_in=12 if kind == "sparse" else None), messages
 
 
-def error_left(run, errors):
-    return float(
-        np.median(np.linalg.norm(run.estimate - errors, axis=1) / np.linalg.norm(errors, axis=1))
+def relearned(memory, examples, hardware, seed):
+    """The memory and the hardware after the local rule has run there."""
+    pupil = am.Simulator(
+        memory, examples[0], am.Hebbian(sleep=0), hardware=hardware, seed=seed, record=False
     )
+    if memory.graph.is_sparse and len(dead := pupil.dead_messages):
+        # No constraint on the edges that are left can hold, so the rule would silence the node.
+        bereft = np.flatnonzero(memory.graph.matrix()[:, dead].any(axis=1))
+        return memory, am.Hardware(dead_messages=dead, dead_constraints=bereft)
+    pupil.stream(examples[np.random.default_rng(seed).integers(len(examples), size=LESSONS)], 2)
+    return pupil.learned(), hardware
 
 
-def measure_faults():
+def recalled(memory, messages, hardware, seed):
+    """For each load, how many cues have under a tenth of their error left at living nodes."""
+    errors = [am.datasets.errors(N, k, count=CUES, seed=seed + 200) for k in LOADS.values()]
+    errors = np.concatenate(errors)
+    truth = np.tile(messages[:CUES], (len(LOADS), 1))
+    simulator = am.Simulator(
+        memory, truth + errors, am.Bregman(), hardware=hardware, seed=seed, record=False
+    )
+    missed = simulator.run(ROUNDS, average=ROUNDS // 2).result().message - truth
+    left, before = (
+        np.linalg.norm(np.delete(values, simulator.dead_messages, axis=1), axis=1)
+        for values in (missed, errors)
+    )
+    return (left < 0.1 * before).reshape(len(LOADS), CUES).sum(axis=1)
+
+
+def measure():
     warnings.simplefilter("ignore", am.DivergenceWarning)
-    for protocol in PROTOCOLS:
-        graph, messages, errors = case(protocol)
-        for fault, sizes in FAULTS.items():
+    for kind in ("dense", "sparse"):
+        networks = [network(kind, seed) for seed in range(SEEDS)]
+        for fault, (settings, sizes) in FAULTS.items():
             for size in sizes:
-                lost = "zero" if "zero" in fault else "last"
-                hardware = am.Hardware(**{fault.split(",")[0]: size}, lost=lost)
-                run = am.simulate(
-                    graph, messages + errors, protocol, ROUNDS, hardware=hardware, record=False
-                )
-                yield {
-                    "protocol": protocol.name,
-                    "fault": fault,
-                    "size": size,
-                    "error": error_left(run, errors),
-                }
+                counts = 0
+                for seed, (memory, messages) in enumerate(networks):
+                    hardware = am.Hardware(**settings(size))
+                    if "relearned" in fault:
+                        memory, hardware = relearned(memory, messages[CUES:], hardware, seed)
+                    counts += recalled(memory, messages, hardware, seed)
+                for load, count in zip(LOADS, counts, strict=True):
+                    low, high = binomtest(count, SEEDS * CUES).proportion_ci(method="wilson")
+                    row = {"graph": kind, "load": load, "fault": fault, "size": size}
+                    yield row | {"recalled": count / (SEEDS * CUES), "low": low, "high": high}
 
 
-def measure_costs():
-    for protocol in PROTOCOLS:
-        graph, messages, errors = case(protocol)
-        simulator = am.Simulator(graph, messages + errors, protocol, record=False)
-        for rounds in np.unique(np.geomspace(1, 10_000, 50).astype(int)):
-            run = simulator.run(int(rounds) - simulator.round).result()
-            costs = {name: np.median(getattr(run.costs, name)) for name in ("operations", "bits")}
-            yield {
-                "protocol": protocol.name,
-                "rounds": rounds,
-                "error": error_left(run, errors),
-            } | costs
-            if error_left(run, errors) < 1e-12:
-                break
+def limit(rows):
+    """The sizes between which half of the cues come to fail, with 95% confidence at each end."""
+    holds = rows[(rows.low > 0.5).cummin()]["size"].tolist()
+    fails = rows[(rows.high < 0.5)[::-1].cummin()[::-1]]["size"].tolist()
+    if holds and fails:
+        return f"{holds[-1]:g} to {fails[0]:g}"
+    if holds or fails:
+        return f"past {holds[-1]:g}" if holds else f"before {fails[0]:g}"
+    return "unclear"
 
 
-def measure_rate():
-    """Proposition 5: the objective's gap after t rounds, and its bound."""
-    rng = np.random.default_rng(0)
-    B, cue = rng.standard_normal((M, N)), am.datasets.errors(N, K, seed=2)
-    step, penalty = 1 / am.Graph(B).lipschitz, 2.0
-    estimates = am.simulate(B, cue, am.IST(step, penalty), 20_000).trace["estimate"]
-    objective = (
-        penalty * np.abs(estimates).sum(axis=1) + np.sum(((estimates - cue) @ B.T) ** 2, axis=1) / 2
-    )
-    for t in np.unique(np.geomspace(1, 1500, 60).astype(int)):
-        bound = np.sum(estimates[-1] ** 2) / (2 * step * t)
-        yield {"round": t, "gap": objective[t] - objective[-1], "bound": bound}
-
-
-def lines(ax, table, x):
-    for protocol, colour, marker in zip(PROTOCOLS, SERIES, "os^Dv<>", strict=True):
-        rows = table[table.protocol == protocol.name]
-        label = protocol.name + " (sparse graph)" * (protocol.name == "Gated")
-        ax.semilogy(
-            rows[x], rows.error.clip(1e-8, 10), marker=marker, ms=3, lw=1, color=colour, label=label
-        )
-
-
-def largest_faults_that_recall(faults):
-    """The worst size of each fault up to which under a tenth of the error is left."""
-    for (fault, protocol), rows in faults.groupby(["fault", "protocol"], sort=False):
-        rows = rows[::-1] if "bits" in fault else rows
-        held = rows[(rows.error < 0.1).cummin()]
-        yield fault, protocol, f"{held['size'].iloc[-1]:g}" if len(held) else "none"
+def draw(table):
+    figure, axes = plt.subplots(4, 4, figsize=(12, 9), sharey=True)
+    for ax, (fault, (_, sizes)) in zip(axes.flat, FAULTS.items(), strict=True):
+        groups = table[table.fault == fault].groupby(["graph", "load"], sort=False)
+        for index, ((kind, load), rows) in enumerate(groups):
+            # Side by side and a little apart, so that no line hides another.
+            ax.errorbar(
+                np.arange(len(sizes)) + 0.11 * (index - 1.5),
+                rows.recalled + 0.012 * (1.5 - index),
+                [(rows.recalled - rows.low).clip(0), (rows.high - rows.recalled).clip(0)],
+                fmt="o-" if load == "light" else "s--",
+                color=SERIES[index // 2],
+                markerfacecolor=None if load == "light" else "white",
+                markersize=3.5,
+                linewidth=1.2,
+                elinewidth=0.5,
+                label=f"{kind} graph, {LOADS[load]} errors",
+            )
+        ax.set_xticks(range(len(sizes)), [f"{size:g}" for size in sizes])
+        ax.set(title=fault, yticks=[0, 0.5, 1], yticklabels=["0", "50%", "100%"])
+    figure.legend(*ax.get_legend_handles_labels(), loc="outside upper center", ncols=4)
+    figure.supylabel("cues recalled, with 95% intervals")
+    figure.supxlabel("in each panel the fault grows from left to right")
+    save(figure, "faults")
 
 
 if __name__ == "__main__":
-    faults = measured("faults", measure_faults)
-    figure, axes = plt.subplots(3, 4, figsize=(12, 7.5), sharey=True)
-    for ax, (fault, sizes) in zip(axes.flat, FAULTS.items(), strict=False):
-        lines(ax, faults[faults.fault == fault], "size")
-        ax.set(xlabel=fault, xscale="log" if max(sizes) > 15 * min(sizes) else "linear")
-        ax.minorticks_off()
-        ax.set_xticks(
-            sizes, [f"{size:g}".replace("0.9", ".9").replace("0.8", ".8") for size in sizes]
-        )
-    axes.flat[-1].axis("off")
-    axes.flat[-1].legend(*axes[0, 0].get_legend_handles_labels(), loc="center")
-    figure.supylabel(f"share of the error left after {ROUNDS:,} rounds (clipped to 1e-8 to 10)")
-    save(figure, "faults")
-    limits: dict[str, dict[str, str]] = {}
-    for fault, protocol, size in largest_faults_that_recall(faults):
-        limits.setdefault(fault, {})[protocol] = size
-    for fault, row in limits.items():
-        print(f"| {fault} | {' | '.join(row.values())} |")
-
-    costs, rate = measured("costs", measure_costs), measured("rate", measure_rate)
-    figure, axes = plt.subplots(1, 3, figsize=(12, 3.8))
-    for ax, x, label in zip(
-        axes, ("operations", "bits"), ("synaptic operations", "bits sent"), strict=False
-    ):
-        lines(ax, costs, x)
-        ax.set(xscale="log", xlabel=label, ylabel="share of the error left (clipped at 1e-8)")
-    figure.legend(*axes[0].get_legend_handles_labels(), loc="outside upper left", ncols=7)
-    axes[2].loglog(rate["round"], rate.bound, "--", color="black", label="Proposition 5's bound")
-    axes[2].loglog(rate["round"], rate.gap.clip(1e-8), color=SERIES[0], label="IST")
-    axes[2].set(xlabel="round", ylabel="objective gap (clipped at 1e-8)")
-    axes[2].legend()
-    save(figure, "costs")
-    print(
-        f"Proposition 5: the gap reaches at most {(rate.gap / rate.bound).max():.2f} of its bound"
-    )
+    faults = measured("faults", measure)
+    draw(faults)
+    for name, of_fault in faults.groupby("fault", sort=False):
+        cells = (limit(rows) for _, rows in of_fault.groupby(["graph", "load"], sort=False))
+        print(f"| {name} | {' | '.join(cells)} |")

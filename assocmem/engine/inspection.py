@@ -9,10 +9,9 @@ from typing import Any
 import numpy as np
 
 from ..inputs import Floats, Ints, ReadOnly, frozen, reciprocal, whole
-from ..losses import EDGE_NOISE, lost_on, stream_of
+from ..losses import EDGE_NOISE, LAST, lost_on, stream_of
 from ..protocols.chance import normal_at
 from .assembly import LAYERS, named_rows
-from .delivery.edge_list import LAST
 from .live import faulty_part
 from .simulator import Engine
 from .state import SENT

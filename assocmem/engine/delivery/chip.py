@@ -12,13 +12,13 @@ from ...errors import InputError
 from ...graph import Graph
 from ...hardware import Hardware, Nodes
 from ...inputs import Floats, require_room, rms
+from ...losses import LAST, NO_LOSS, ZERO
 from ...protocols.base import Protocol
 from ..state import SENT, STATE, Network, aligned_zeros
 from ..stimulus import Stimulus
 from ..weights import weights_on, with_weights
 from . import edge_list, per_edge
 from .choice import delivery_for
-from .edge_list import LAST, NO_LOSS, ZERO
 from .faulty import Faults, Faulty, levels_of, to_level
 from .faulty_edges import FaultyEdges
 from .implicit import Implicit
@@ -188,7 +188,9 @@ class Chip:
         built, stored, on_loss = self.weights, self._learning, (self.on_loss[0], self.on_loss[1])
         gains = built.gains[1], built.gains[0]
         if stored is None:
-            weights = [np.array(graph.edges.weight) for graph in (built.backward, built.forward)]
+            weights = [np.array(built.forward.edges.weight)] * 2
+            if built.backward is not built.forward:
+                weights[0] = np.array(built.backward.edges.weight)
         else:
             weights = [stored * gain if len(gain) else stored for gain in gains]
         edges = edge_list.wire(

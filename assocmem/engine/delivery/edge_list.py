@@ -14,13 +14,14 @@ from numpy.typing import NDArray
 from ...graph import Graph
 from ...inputs import Bools, Floats, Ints, require_room
 from ...jit import routine
-from ...losses import DROP, is_lost, odds_of, stream_of
-from ...protocols.chance import mix
+from ...losses import DROP, LAST, NO_LOSS, ZERO, chance_at, is_lost, stream_of
+from ..native.crossing import LANES, crossing
 from ..state import INBOX, LOST, SENT, Network
 from .base import Blocks, usual_fields
 
-# What becomes of a lost message.
-NO_LOSS, ZERO, LAST = range(3)
+_SHARES = np.array([1.0, 0.0])
+_gather_all, _gather_zero, _gather_last = (crossing(0, mode) for mode in (NO_LOSS, ZERO, LAST))
+_scatter_all, _scatter_zero, _scatter_last = (crossing(1, mode) for mode in (NO_LOSS, ZERO, LAST))
 
 
 class EdgeList(NamedTuple):
@@ -39,73 +40,69 @@ class EdgeList(NamedTuple):
     def gather(self, net: Network, cues: Ints, part: int, start: int, stop: int, t: int) -> None:
         for cue in cues:
             sent, inbox = net.constraints.rows[cue, SENT], net.messages.rows[cue, INBOX]
-            stream = stream_of(self.keys[cue], DROP, 0, t)
-            for node in range(start, stop):
-                inbox[node], losses, _ = _carry(self, 0, cue, node, stream, sent, 0.0, net)
-                net.tally[cue, part, LOST] += losses
+            nodes = sent[: net.constraints.size], inbox
+            net.tally[cue, part, LOST] += _carry(self, 0, cue, nodes, start, stop, t)
 
     def scatter(self, net: Network, cues: Ints, part: int, start: int, stop: int, t: int) -> None:
         for cue in cues:
-            sent, arriving = net.messages.rows[cue, SENT], self.arriving[cue, part]
-            stream, is_holding = stream_of(self.keys[cue], DROP, 1, t), self.is_holding[cue]
-            for node in range(start, stop):
-                if sent[node] != 0 or is_holding[node]:
-                    _, losses, size = _carry(self, 1, cue, node, stream, arriving, sent[node], net)
-                    net.tally[cue, part, LOST + 1] += losses
-                    is_holding[node] = size != 0
+            nodes = self.arriving[cue, part, : net.constraints.size], net.messages.rows[cue, SENT]
+            net.tally[cue, part, LOST + 1] += _carry(self, 1, cue, nodes, start, stop, t)
 
 
 @routine
-def _carry(
-    self: EdgeList,
-    side: int,
-    cue: int,
-    node: int,
-    stream: Any,
-    constraints: Floats,
-    value: float,
-    net: Network,
-) -> tuple[float, float, float]:
-    """Across one message node's edges: from `constraints`, or `value` into `constraints`."""
-    first, last, mode = self.start[node], self.start[node + 1], self.on_loss[side]
-    edges = (
-        self.constraint[first:last],
-        self.weights[side][first:last],
-        self.held[side][cue, first:last],
-    )
-    chance = mix(stream, node), odds_of(self.drop)
-    # Each call has constant flags, so it is inlined as a loop with no branch.
-    if last - first < net.constraints.size:
-        return _cross(edges, chance, constraints, value, side, mode, False)
-    if mode == LAST:
-        return _cross(edges, chance, constraints, value, side, LAST, True)
-    if mode == ZERO:
-        return _cross(edges, chance, constraints, value, side, ZERO, True)
-    return _cross(edges, chance, constraints, value, side, NO_LOSS, True)
+def _carry(self: EdgeList, side: int, cue: int, nodes: Any, start: int, stop: int, t: int) -> Any:
+    """Between these message nodes and all constraint nodes. Returns how many messages were lost.
 
-
-@routine
-def _cross(
-    edges: Any, chance: Any, constraints: Floats, value: float, side: int, mode: int, is_full: bool
-) -> tuple[float, float, float]:
-    """Returns the message node's inbox, the losses, and the size of what the edges now hold."""
-    (ends, weights, held), (bits, odds) = edges, chance
-    total = losses = size = 0.0
-    for edge in range(np.uint64(len(weights))):
-        end = edge if is_full else np.uint64(ends[edge])
-        sent = arrived = value if side else constraints[end]
-        if mode != NO_LOSS:
-            instead, lost = held[edge] if mode == LAST else 0.0, is_lost(bits, end, odds)
-            arrived = instead if lost else sent
-            losses += 1.0 if lost & (sent != 0) else 0.0
-        if mode == LAST:
-            held[edge] = arrived
-            size += abs(arrived) if side else 0.0
+    `nodes` has what layer `side` sent, and the other layer's inboxes, constraint nodes first.
+    """
+    (constraints, messages), ends, is_holding = nodes, self.constraint, self.is_holding[cue]
+    weights, held, mode = self.weights[side], self.held[side][cue], self.on_loss[side]
+    stream, losses = stream_of(self.keys[cue], DROP, side, t), np.int64(0)
+    for node in range(np.uint64(start), np.uint64(stop)):
+        value = messages[node]
+        if side and value == 0 and not is_holding[node]:
+            continue
+        first, last = np.uint64(self.start[node]), np.uint64(self.start[node + np.uint64(1)])
+        chance, total, energy = chance_at(stream, node, self.drop), 0.0, 0.0
+        if last - first == len(constraints):
+            total, lost_in_simd, energy = _in_simd(
+                side, mode, weights[first:last], held[first:last], constraints, value, chance
+            )
+            losses += np.int64(lost_in_simd)
+            first += np.uint64(len(constraints) // LANES * LANES)
+        for edge in range(first, last):
+            sent, lost = value if side else constraints[ends[edge]], is_lost(chance, ends[edge])
+            arrived = sent * _SHARES[np.uint8(lost)]  # a branch would be mispredicted at each loss
+            losses += lost & (sent != 0)
+            if mode == LAST:
+                held[edge] = arrived = arrived + held[edge] * _SHARES[np.uint8(not lost)]
+                energy += arrived * arrived
+            if side:
+                constraints[ends[edge]] += weights[edge] * arrived
+            else:
+                total += weights[edge] * arrived
         if side:
-            constraints[end] += weights[edge] * arrived
+            is_holding[node] = energy != 0
         else:
-            total += weights[edge] * arrived
-    return total, losses, size
+            messages[node] = total
+    return losses
+
+
+@routine
+def _in_simd(
+    side: int, mode: int, weights: Floats, held: Floats, nodes: Floats, value: float, chance: Any
+) -> Any:
+    if side and mode == LAST:
+        return _scatter_last(weights, held, nodes, value, chance)
+    if side and mode == ZERO:
+        return _scatter_zero(weights, held, nodes, value, chance)
+    if side:
+        return _scatter_all(weights, held, nodes, value, chance)
+    if mode == LAST:
+        return _gather_last(weights, held, nodes, value, chance)
+    if mode == ZERO:
+        return _gather_zero(weights, held, nodes, value, chance)
+    return _gather_all(weights, held, nodes, value, chance)
 
 
 def work(graph: Graph) -> int:

@@ -11,8 +11,8 @@ import numpy as np
 
 from ...inputs import Floats, Ints
 from ...jit import routine
-from ...losses import DROP, EDGE_NOISE, NODE_NOISE, UPDATE, is_lost, odds_of, stream_of
-from ...protocols.chance import mix, normal_at, uniform_at
+from ...losses import DROP, EDGE_NOISE, NODE_NOISE, UPDATE, chance_at, is_lost, stream_of
+from ...protocols.chance import normal_at, uniform_at
 from ..state import IDLE, LOST, SATURATED, STATE, Layer, Network
 from .base import Blocks, add_energy
 from .faulty import Faults, to_level
@@ -95,7 +95,7 @@ def _receive(self: FaultyEdges, side: int, cue: int, node: int, tally: Floats, t
     for edge in range(end.first[node], end.first[node + 1]):
         other = np.int64(self.neighbours[side][edge])
         message, constraint = (node, other) if side else (other, node)
-        lost = is_lost(mix(drops, message), constraint, odds_of(faults.drop))
+        lost = is_lost(chance_at(drops, message, faults.drop), constraint)
         for row in range(end.incoming):
             value = sent[row, end.twin[edge]]
             if not lost:

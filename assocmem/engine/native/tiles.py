@@ -22,14 +22,16 @@ _FAST = ("reassoc", "contract", "nsz")
 _INDEX = ir.IntType(32)
 
 
-class _Emitter:
+class Emitter:
     """Shorthand for the IR of one tile. Its first argument is the table of weights."""
 
-    def __init__(self, context: Any, builder: Any, signature: Any, args: Any) -> None:
+    def __init__(
+        self, context: Any, builder: Any, signature: Any, args: Any, width: int = 0
+    ) -> None:
         self.context, self.builder = context, builder
         self.kinds, self.args = signature.args, args
         self.dtype = self.kinds[0].dtype
-        self.width = _VECTOR_BITS // self.dtype.bitwidth
+        self.width = width or _VECTOR_BITS // self.dtype.bitwidth
         self.vector = ir.VectorType(context.get_value_type(self.dtype), self.width)
 
     def array(self, argument: int) -> Any:
@@ -89,7 +91,7 @@ def gather_tile(node_count: int, cue_count: int, add: bool = False) -> Any:
 
     def typer(typing: Any, weights: Any, nodes: Any, sent: Any, cues: Any, inbox: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-            tile = _Emitter(context, builder, signature, args)
+            tile = Emitter(context, builder, signature, args)
             receivers, listed = tile.indices(1, node_count), tile.indices(3, cue_count)
             rows = [tile.cell(0, node, 0) for node in receivers]
             sources = [tile.cell(2, cue, 0) for cue in listed]
@@ -120,7 +122,7 @@ def scatter_tile(node_count: int, cue_count: int) -> Any:
 
     def typer(typing: Any, weights: Any, nodes: Any, sent: Any, cues: Any, arriving: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-            tile = _Emitter(context, builder, signature, args)
+            tile = Emitter(context, builder, signature, args)
             senders, listed = tile.indices(1, node_count), tile.indices(3, cue_count)
             rows = [tile.cell(0, node, 0) for node in senders]
             targets = [tile.cell(4, cue, 0) for cue in listed]
