@@ -19,7 +19,7 @@ def measure():
         pupil = am.Simulator(space.graph, truth[0], am.Hebbian(sleep=0), seed=seed, record=False)
         pupil.kill(messages=0.2, constraints=0.2)
         dead = {"dead_messages": pupil.dead_messages, "dead_constraints": pupil.dead_constraints}
-        for shown in range(0, 16_001, 1000):
+        for shown in range(0, 30_001, 2000):
             run = am.simulate(
                 pupil.learned(),
                 cues,
@@ -30,7 +30,7 @@ def measure():
             )
             missed = np.delete(abs(run.message - truth), pupil.dead_messages, axis=1).max(axis=1)
             yield from ({"network": seed, "examples": shown, "error": error} for error in missed)
-            pupil.stream(space.messages(1000, seed=2 + shown), rounds=2)
+            pupil.stream(space.messages(2000, seed=2 + shown), rounds=2)
 
 
 if __name__ == "__main__":

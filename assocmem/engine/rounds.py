@@ -45,17 +45,24 @@ class KernelFailure(Exception):
 
 
 def run_rounds(
-    delivery: Any, net: Network, tape: Tape, watch: NDArray[Any], cues: Ints, span: int, last: int
+    delivery: Any,
+    net: Network,
+    tape: Tape,
+    watch: NDArray[Any],
+    cues: Ints,
+    extent: tuple[int, int],
+    threads: int,
 ) -> Ints:
-    """Run up to `span` more rounds, but none after `last`. Returns the cues that still run.
+    """Run up to `extent[0]` more rounds, but none after `extent[1]`. Returns the cues that go on.
 
     The cues go through their rounds together, and so share each pass over the weights.
     """
+    span, last = extent
 
     def run(delivery: Any, cues: Ints, side: int) -> Ints:
         compiled, turn = entry(_rounds, variant_of(delivery)), np.zeros(3, np.int64)
         arguments = delivery, net, turn, cues, tape, watch, (span, last, side)
-        if (count := team.lead(compiled, net.parts, *arguments)) < 0:
+        if (count := team.lead(compiled, net.parts, threads, *arguments)) < 0:
             raise KernelFailure(turn[_SIDE], turn[_ROUND])
         return cues[:count]
 
@@ -74,8 +81,8 @@ def run_rounds(
 
 def variant_of(delivery: Any) -> str:
     """A name for its type, with the deliveries inside it."""
-    inner = [variant_of(part) for part in delivery if hasattr(part, "shares_constraints")]
-    return f"{type(delivery).__name__}{inner or ''}"
+    inner = getattr(delivery, "faulty", None) or getattr(delivery, "forward", None)
+    return f"{type(delivery).__name__} {variant_of(inner) if inner else ''}"
 
 
 def _rounds(

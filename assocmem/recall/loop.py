@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -23,6 +24,8 @@ from ..inputs import Floats, whole
 from ..progress import progress_bar
 from .plan import Outcome, Plan
 from .result import Log, Logged
+
+_FEW_ENTRIES = 2000  # limiting BLAS would take a twentieth of such a recall
 
 
 @dataclass
@@ -56,7 +59,8 @@ def run_plans(
 
     finished = itertools.count(1)
     # BLAS's threads would go on spinning against ours.
-    with one_blas_thread(), progress_bar("recalling", len(pieces) * (len(pieces) > 2)) as show:
+    blas = one_blas_thread() if cues.size > _FEW_ENTRIES else nullcontext()
+    with blas, progress_bar("recalling", len(pieces) * (len(pieces) > 2)) as show:
 
         def run(piece: slice) -> Log:
             log = _run_plan(plan_for(cues[piece]), len(cues[piece]), options)

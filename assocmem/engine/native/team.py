@@ -42,13 +42,13 @@ def team_size(cues: int, work: float, threads: int, apart: bool) -> int:
     return min(threads, 1 + int(cues * work // _TEAM_WORK))
 
 
-def lead(function: Any, parts: int, *arguments: Any) -> Any:
-    """`function(worker, board, *arguments)`, here as worker 0 and in `parts - 1` helpers."""
+def lead(function: Any, parts: int, threads: int, *arguments: Any) -> Any:
+    """`function(worker, board, *arguments)`, here as worker 0 and in `threads - 1` helpers."""
     board = np.zeros(_CLAIMS + 8 * parts, np.int64)
     board[_YIELD] = _YIELD_ADDRESS
     try:
         # The leader compiles alone: a fork while a helper held the compiler's lock would hang.
-        for worker in range(1, parts if function.overloads else 1):
+        for worker in range(1, threads if function.overloads else 1):
             in_background(function, worker, board, *arguments)
         return function(0, board, *arguments)
     finally:
