@@ -79,9 +79,9 @@ def relearned(memory, examples, hardware, seed):
     return pupil.learned(), hardware
 
 
-def recalled(memory, messages, hardware, seed):
+def recalled(memory, messages, hardware, seed, model):
     """For each load, how many cues have under a tenth of their error left at living nodes."""
-    errors = [am.datasets.errors(N, k, count=CUES, seed=seed + 200) for k in LOADS.values()]
+    errors = [am.datasets.errors(N, k, model, count=CUES, seed=seed + 200) for k in LOADS.values()]
     errors = np.concatenate(errors)
     truth = np.tile(messages[:CUES], (len(LOADS), 1))
     simulator = am.Simulator(
@@ -100,13 +100,15 @@ def measure():
     for kind in ("dense", "sparse"):
         networks = [network(kind, seed) for seed in range(SEEDS)]
         for fault, (settings, sizes) in FAULTS.items():
+            # Whole numbers lie on every grid of a power of two, which would flatter few bits.
+            model = "gaussian" if fault in ("Bits of a message", "Bits of a state") else "discrete"
             for size in sizes:
                 counts = 0
                 for seed, (memory, messages) in enumerate(networks):
                     hardware = am.Hardware(**settings(size))
                     if "relearned" in fault:
                         memory, hardware = relearned(memory, messages[CUES:], hardware, seed)
-                    counts += recalled(memory, messages, hardware, seed)
+                    counts += recalled(memory, messages, hardware, seed, model)
                 for load, count in zip(LOADS, counts, strict=True):
                     low, high = binomtest(count, SEEDS * CUES).proportion_ci(method="wilson")
                     row = {"graph": kind, "load": load, "fault": fault, "size": size}
