@@ -149,7 +149,7 @@ class LiveEngine(Engine):
 
     def _allow(self, problem: Problem) -> None:
         """A residual as large as any cue has caused is no sign of a blow-up."""
-        sizes = (problem.target_rms + problem.noise).reshape(len(self.watch), -1).max(axis=1)
+        sizes = self.first_residual(problem).reshape(len(self.watch), -1).max(axis=1)
         self.watch["start"] = np.maximum(self.watch["start"], sizes)
         self.watch_for(Stopping())
 

@@ -11,7 +11,7 @@ from ..errors import InputError
 from ..graph import Graph
 from ..graph.sparse import Edges
 from ..hardware import IDEAL, Hardware
-from ..inputs import Bools, Floats, Ints, frozen, whole
+from ..inputs import Bools, Floats, Ints, frozen, rms, whole
 from ..jit import entry
 from ..protocols.base import Problem, Protocol, Setup
 from ..protocols.chance import cue_keys
@@ -67,7 +67,7 @@ class Engine:
         self._build(thread_count(threads), mixed_precision)
         if self.chip:
             self.net.tally[:, 0, SATURATED] = saturated
-        self.watch = watch(stopping, self.problem.target_rms + self.problem.noise)
+        self.watch = watch(stopping, self.first_residual(self.problem))
         self._failure: InputError | None = None
         self.recorder = (
             self._new_recorder(Record() if record is True else record) if record else None
@@ -105,6 +105,13 @@ class Engine:
         return Problem(
             graph, target, *given, self.seed, self.graph, yields, cue.identity
         ), saturated
+
+    def first_residual(self, problem: Problem) -> Floats:
+        """The size against which a blow-up is judged."""
+        size = problem.target_rms + problem.noise
+        if self.protocol.sends_cue:  # faults then act on all of it, as it is or at unit norm
+            return size + self.graph.row_rms * (1 + rms(problem.cue))
+        return size
 
     def _build(self, threads: int, mixed_precision: bool) -> None:
         graph, protocol, problem, chip = self.layout, self.protocol, self.problem, self.chip

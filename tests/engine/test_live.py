@@ -133,6 +133,15 @@ def test_rounded_weights_learn_and_stay_on_their_levels():
     assert np.linalg.norm(examples @ levels.T) < 0.3 * 127 * np.linalg.norm(examples @ W.T)
 
 
+@pytest.mark.filterwarnings("error")
+def test_lost_parts_of_a_valid_example_are_no_blow_up():
+    space = am.datasets.subspace(20, 10, seed=0)
+    examples, hardware = 1e-6 * space.messages(50, seed=1), am.Hardware(drop=0.1)
+    simulator = am.Simulator(space.graph, examples[0], am.Hebbian(0.1), hardware=hardware)
+    simulator.stream(examples, 2)
+    assert simulator.result().status == "done" and simulator.round == 100
+
+
 def test_survivors_of_a_lesion_relearn():
     space = am.datasets.subspace(100, 50, seed=2)
     message, hardware = space.messages(1, seed=3)[0], am.Hardware(dead=0.2)
