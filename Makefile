@@ -28,7 +28,7 @@ bench: .venv/.peers
 	touch $@
 
 .venv/.dev: .venv/.base
-	$(BIN)/python -m pip install --quiet --editable ".[dask,mp4]" --group dev
+	$(BIN)/python -m pip install --quiet --editable ".[dask,mp4,parquet,xlsx]" --group dev
 	touch $@
 
 .venv/.peers: .venv/.dev

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import unicodedata
 from collections.abc import Sequence
 from datetime import date, time
 from typing import Any, NamedTuple
@@ -58,7 +59,7 @@ def column_order(names: Sequence[Any] | None, labels: Sequence[Any] | None) -> l
             return None
     given, known = [_key(name) for name in names], [_key(label) for label in labels]
     if set(given) != set(known):
-        given, known = ([str(key).casefold() for key in keys] for keys in (given, known))
+        given, known = list(map(name_key, names)), list(map(name_key, labels))
     if given == known or not set(given) & set(known):
         return None
     if len(set(known)) == len(known) and set(given) == set(known):
@@ -82,6 +83,12 @@ def _key(name: Any) -> Any:
         return float(name) + 0.0 if float(name) == float(name) else str(name)
     except (TypeError, ValueError):
         return str(name).strip()
+
+
+def name_key(name: Any) -> Any:
+    """The same for names that differ only in case, or in how a system stores their letters."""
+    key = _key(name.replace(",", ".") if isinstance(name, str) else name)
+    return unicodedata.normalize("NFKC", key).casefold() if isinstance(key, str) else key
 
 
 class Given(NamedTuple):

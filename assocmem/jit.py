@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import hashlib
+import pickle
 import re
 import types
 from collections.abc import Callable
@@ -11,7 +12,10 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.caching import FunctionCache
 from numba.extending import register_jitable
+
+from .errors import InputError
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -57,14 +61,29 @@ def build(decorator: Callable[..., Any], function: Any, key: str | None, **bindi
     of one function can overwrite each other. So each variant of each state of the source gets a
     name, and thereby cache files, of its own.
     """
+    if numba.config.DISABLE_JIT:
+        raise InputError("assocmem cannot run without its compiler; unset NUMBA_DISABLE_JIT")
     variant = f"{key}, {numba.config.BOUNDSCHECK}".encode()
     suffix = hashlib.sha256(_source_digest() + variant).hexdigest()[:16]
     copy = types.FunctionType(function.__code__, {**function.__globals__, **bindings})
     copy.__qualname__ = f"{function.__name__}_{suffix}"
+    return decorator(cache=key is not None and _has_sound_cache(copy))(copy)
+
+
+def _has_sound_cache(function: Any) -> bool:
+    """Remove cache files that a crash has damaged. numba would fail on them in every run."""
     try:
-        return decorator(cache=key is not None)(copy)
+        folder = Path(FunctionCache(function).cache_path)
     except RuntimeError:  # numba found no folder that it can write to
-        return decorator(cache=False)(copy)
+        return False
+    for path in folder.glob(f"*.{function.__qualname__}-*.nb[ic]"):
+        try:
+            with path.open("rb") as file:
+                for _ in range(2 if path.suffix == ".nbi" else 1):  # an index follows its version
+                    pickle.load(file)
+        except Exception:
+            path.unlink(missing_ok=True)
+    return True
 
 
 @functools.cache

@@ -5,10 +5,12 @@ from __future__ import annotations
 import csv
 import hashlib
 import itertools
+import pickle
 import re
 import threading
-import time
-from collections.abc import Callable, Iterable
+import warnings
+from collections.abc import Iterable
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -21,9 +23,12 @@ from ..errors import InputError
 from ..graph import Graph
 from ..inputs import one_of, own_generator, whole
 from ..io.files import parsing, replacing, writable
+from ..io.table import guarded, unguarded
 from ..memory.constraints import Memory
 from ..progress import progress_bar
 from ..protocols.base import Protocol
+from ..protocols.catalogue import source_of
+from .cluster import on_dask
 from .fingerprint import fingerprint
 from .trials import (
     DEFAULTS,
@@ -47,7 +52,9 @@ class Sweep:
     varied: tuple[str, ...]
 
     def __getitem__(self, column: str) -> Any:
-        return np.array([row[column] for row in self.rows])
+        values = [row[column] for row in self.rows]
+        has_lists = any(isinstance(value, tuple) for value in values)
+        return np.fromiter(values, object) if has_lists else np.array(values)
 
     def __repr__(self) -> str:
         columns = [*self.varied, "failure_rate", "low", "high", "false_ok", "mean_rounds"]
@@ -96,7 +103,7 @@ def sweep(
     waiting = [job for job in jobs if journal.key(job.row) not in journal.results]
     rehearse((job.ready for job in waiting), memory)
     done = itertools.count(len(jobs) - len(waiting) + 1)
-    with progress_bar("sweeping", len(jobs), progress) as show:
+    with closing(journal), progress_bar("sweeping", len(jobs), progress) as show:
 
         def finish(job: _Job, results: Row) -> None:
             journal.add(job.row, results)
@@ -106,7 +113,9 @@ def sweep(
             threads = thread_count(None)
             in_parallel(lambda job: finish(job, run_point(job.ready, memory)), waiting, threads)
         else:
-            _on_dask(scheduler, waiting, memory, finish)
+            parcels = [(job.point, job.source, job.mark) for job in waiting]
+            for at, results in on_dask(scheduler, _on_worker, parcels, memory):
+                finish(waiting[at], results)
     rows = [
         job.point | {"protocol": job.name} | journal.results[journal.key(job.row)] for job in jobs
     ]
@@ -116,24 +125,27 @@ def sweep(
 class _Job(NamedTuple):
     point: Row  # as the user gave it
     name: str  # of the protocol
-    source: str  # the protocol's fingerprint
+    source: bytes | None  # the protocol's file
+    mark: str  # its fingerprint
     ready: Row  # with the protocol made, so that a later edit of its file changes nothing
 
     @property
     def row(self) -> Row:
         """The settings as the CSV file has them."""
-        return self.point | {"protocol": f"{self.name} @{self.source}".removesuffix(" @")}
+        return self.point | {"protocol": f"{self.name} @{self.mark}".removesuffix(" @")}
 
 
 def _jobs(points: list[Row]) -> list[_Job]:
-    made: dict[tuple[int, str], tuple[Protocol | None, str]] = {}
+    made: dict[tuple[int, str], tuple[Protocol | None, bytes | None, str]] = {}
     jobs = []
     for point in points:
         kind = id(point["protocol"]), repr(protocol_constants(point))
         if kind not in made:
-            made[kind] = (protocol := protocol_at(point)), fingerprint(protocol)
-        protocol, source = made[kind]
-        jobs.append(_Job(point, _text(point["protocol"]), source, with_protocol(point, protocol)))
+            protocol = protocol_at(point, source := source_of(point["protocol"]))
+            made[kind] = protocol, source, fingerprint(protocol)
+        protocol, source, mark = made[kind]
+        name = _text(point["protocol"])
+        jobs.append(_Job(point, name, source, mark, with_protocol(point, protocol)))
     return jobs
 
 
@@ -150,13 +162,22 @@ def _listed(name: str, value: Any) -> list[Any]:
     values = list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
     if not values:
         raise InputError(f"{name} must have at least one value, got {value!r}")
-    return [item.item() if isinstance(item, np.generic) else item for item in values]
+    values = [_plain(item) for item in values]
+    if name.startswith("dead_") and all(type(item) is int for item in values) and max(values) > 1:
+        return [tuple(values)]  # these cannot be shares, so they are one list of nodes
+    return values
+
+
+def _plain(item: Any) -> Any:
+    if isinstance(item, list | tuple | range | np.ndarray):
+        return tuple(map(_plain, item))
+    return item.item() if isinstance(item, np.generic) else item
 
 
 def _text(value: Any) -> str:
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
-    text = str(value)
+    text = str(list(value) if isinstance(value, tuple) else value)
     if isinstance(value, Protocol) and text == object.__repr__(value):  # it is no dataclass
         text = f"{type(value).__name__}({', '.join(f'{k}={v}' for k, v in vars(value).items())})"
     return text if isinstance(value, str) else re.sub(r" at 0x\w+", "", text)
@@ -167,6 +188,7 @@ class _Journal:
 
     def __init__(self, path: Path | None, settings: list[str]) -> None:
         self.path, self.settings, self.lock = path, settings, threading.Lock()
+        self.is_saved = True
         self.results: dict[tuple[str, ...], Row] = {}
         if path is None or not path.is_file() or not path.stat().st_size:
             return
@@ -178,7 +200,7 @@ class _Journal:
                 numbers = {
                     name: (int if row[name].isdigit() else float)(row[name]) for name in RESULTS
                 }
-                self.results[self.key(row)] = numbers
+                self.results[tuple(unguarded(row[name]) for name in settings)] = numbers
 
     def key(self, point: Row) -> tuple[str, ...]:
         return tuple(_text(point[name]) for name in self.settings)
@@ -186,51 +208,42 @@ class _Journal:
     def add(self, point: Row, results: Row) -> None:
         with self.lock:
             self.results[self.key(point)] = results
-            if self.path is None:
-                return
-            keys = sorted(self.results, key=lambda key: [(len(cell), cell) for cell in key])
-            with (
-                replacing(self.path) as partial,
-                partial.open("w", newline="", encoding="utf-8") as file,
-            ):
-                rows = ([*key, *self.results[key].values()] for key in keys)
-                csv.writer(file, lineterminator="\n").writerows([[*self.settings, *RESULTS], *rows])
+            if self.path is not None:
+                self.is_saved = False
+                with suppress(PermissionError):  # Windows, while the file is open in a spreadsheet
+                    self._save(self.path)
+
+    def close(self) -> None:
+        """If the file is still held by another program, save the points beside it."""
+        if self.path is None or self.is_saved:
+            return
+        try:
+            self._save(self.path)
+        except PermissionError:
+            names = (self.path.with_stem(f"{self.path.stem}-{at}") for at in itertools.count(2))
+            self._save(spare := next(name for name in names if not name.exists()))
+            warnings.warn(
+                f"{self.path} is open in another program, so the sweep is in {spare}", stacklevel=4
+            )
+
+    def _save(self, path: Path) -> None:
+        keys = sorted(self.results, key=lambda key: [(len(cell), cell) for cell in key])
+        rows = [[*map(guarded, key), *self.results[key].values()] for key in keys]
+        header = [*map(guarded, self.settings), *RESULTS]
+        # Excel takes text for UTF-8 only after a byte-order mark.
+        encoding = "utf-8" if str([header, keys]).isascii() else "utf-8-sig"
+        with replacing(path) as partial, partial.open("w", newline="", encoding=encoding) as file:
+            csv.writer(file, lineterminator="\n").writerows([header, *rows])
+        self.is_saved = True
 
 
-def _on_worker(point: Row, source: str, memory: Memory | None) -> Row:
-    """A worker reads a protocol's file for itself, and may find another version there."""
-    protocol = protocol_at(point)
-    if isinstance(point["protocol"], str) and fingerprint(protocol) != source:
+def _on_worker(job: bytes, memory: Memory | None) -> Row:
+    """A protocol's own file comes with the job, but what that file imports is the worker's."""
+    point, source, mark = pickle.loads(job)
+    protocol = protocol_at(point, source)
+    if source and fingerprint(protocol) != mark:
         raise InputError(
             f"{point['protocol']} on a worker is not the protocol that the sweep began with; "
-            "give every worker the same file, and run the sweep again"
+            "give every worker the same modules that it imports, and run the sweep again"
         )
     return run_point(with_protocol(point, protocol), memory)
-
-
-def _on_dask(
-    scheduler: Any, jobs: list[_Job], memory: Memory | None, finish: Callable[[_Job, Row], None]
-) -> None:
-    try:
-        from distributed import Client
-    except ImportError:
-        raise InputError('a scheduler needs Dask: pip install "dask[distributed]"') from None
-    try:
-        client = Client(scheduler, timeout=10) if isinstance(scheduler, str) else scheduler
-    except (OSError, ValueError) as error:
-        raise InputError(f"no Dask scheduler answered at {scheduler}: {error}") from None
-    try:
-        # A task and not scattered data, so that it survives the death of a worker.
-        shared = client.submit(lambda given: given, memory, pure=False)
-        futures = {
-            client.submit(_on_worker, job.point, job.source, shared, pure=False): job
-            for job in jobs
-        }
-        # Not as_completed: it can wait on another event loop, and then a lost result raises.
-        while futures:
-            time.sleep(0.05)
-            for future in [future for future in futures if future.done()]:
-                finish(futures.pop(future), future.result())
-    finally:
-        if client is not scheduler:
-            client.close()

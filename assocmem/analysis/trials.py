@@ -50,7 +50,7 @@ def protocol_constants(point: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in point.items() if name not in _OURS and value is not None}
 
 
-def protocol_at(point: Mapping[str, Any]) -> Protocol | None:
+def protocol_at(point: Mapping[str, Any], source: bytes | None = None) -> Protocol | None:
     """None stands for default recall."""
     protocol, constants = point["protocol"], protocol_constants(point)
     if isinstance(protocol, Protocol):
@@ -61,7 +61,7 @@ def protocol_at(point: Mapping[str, Any]) -> Protocol | None:
     if not isinstance(protocol, str):
         raise InputError(f"protocol must be a name or an instance such as IST(), got {protocol!r}")
     if protocol != "default":
-        return protocol_named(protocol, constants)
+        return protocol_named(protocol, constants, source)
     if constants:
         raise InputError(
             f"a sweep with the default protocol takes {', '.join(sorted(_OURS))}; "

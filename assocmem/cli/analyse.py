@@ -17,15 +17,19 @@ def info(
     header: o.Header = None,
     row_names: o.RowNames = None,
     variable: o.Variable = None,
+    transpose: o.Transpose = None,
+    columns: o.Columns = None,
+    skip_columns: o.SkipColumns = None,
+    first_line: o.FirstLine = None,
+    decimal: o.Decimal = None,
+    encoding: o.Encoding = None,
 ) -> None:
     """Does my data suit this? Spectrum, rank, noise, weak entries and errors corrected."""
     import assocmem as am
 
     from ..io.container import is_container
     from ..io.graphs import format_of
-    from ..io.table import Expect
-    from ..io.table_files import read_table
-    from .memories import describe
+    from .tables import read_examples
 
     if is_container(file) or format_of(file):
         source, labels = am.load(file) if is_container(file) else o.open_memory(file), None
@@ -39,8 +43,7 @@ def info(
                 print(f"At noise {noise:g}:", source.condition(noise))
             return
     else:
-        table = read_table(file, Expect(header, row_names), variable)
-        o.say(describe(table))
+        table = read_examples(file, o.expected(locals()))
         source, labels = table.values, table.header
     print(report := am.info(source, rank, labels=labels))
     raise typer.Exit(int(not report.suitable))
@@ -50,12 +53,13 @@ def audit(
     memory: o.MemoryFile,
     protocol: o.ProtocolName = "ist",
     constants: o.Constants = None,
+    variable: o.Variable = None,
     as_json: o.Json = False,
 ) -> None:
     """Measure whether a protocol is local, and list all that it needs globally."""
     import assocmem as am
 
-    report = am.audit(o.protocol_from(protocol, constants), o.open_memory(memory))
+    report = am.audit(o.protocol_from(protocol, constants), o.open_memory(memory, variable))
     print(report.to_json() if as_json else report)
 
 
@@ -63,6 +67,7 @@ def certify(
     memory: o.MemoryFile,
     seconds: Annotated[float, typer.Option(help="The time budget.")] = 10,
     witness: Annotated[Path | None, typer.Option(help="Write the defeating error here.")] = None,
+    variable: o.Variable = None,
     seed: o.Seed = 0,
     as_json: o.Json = False,
 ) -> None:
@@ -70,11 +75,11 @@ def certify(
     import assocmem as am
 
     from ..io.table import Table
-    from ..io.table_files import write_table
+    from ..io.table_output import write_table
 
     if witness:
         o.check_output(witness, memory)
-    stored = o.open_memory(memory)
+    stored = o.open_memory(memory, variable)
     certificate = am.certify(stored, seconds, seed=seed)
     if witness and certificate.witness is not None:
         error = certificate.witness * (1.0 if stored.scale is None else stored.scale)
@@ -99,6 +104,7 @@ def sweep(
         typer.Option(metavar="NAME=LIST", help="Any other setting, fault or constant: drop=0,0.2."),
     ] = None,
     memory: Annotated[str | None, typer.Option(help="Use this memory's graph.")] = None,
+    variable: o.Variable = None,
     trials: int = 50,
     plot: Annotated[Path | None, typer.Option(help="The picture.  [default: OUT as .png]")] = None,
     scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on Dask.")] = None,
@@ -121,7 +127,10 @@ def sweep(
     lists = {name: o.values_of(text) for name, text in (given | o.pairs(vary)).items() if text}
     settings: dict[str, Any] = {"trials": trials, "seed": seed} | lists
     result = am.sweep(
-        o.open_memory(memory) if memory else None, out=out, scheduler=scheduler, **settings
+        o.open_memory(memory, variable) if memory else None,
+        out=out,
+        scheduler=scheduler,
+        **settings,
     )
     figure = Figure((7, 4.2), dpi=130, layout="constrained")
     am.plot.sweep(result, ax=figure.subplots())

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import nullcontext
 from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
@@ -26,6 +27,12 @@ def learn(
     header: o.Header = None,
     row_names: o.RowNames = None,
     variable: o.Variable = None,
+    transpose: o.Transpose = None,
+    columns: o.Columns = None,
+    skip_columns: o.SkipColumns = None,
+    first_line: o.FirstLine = None,
+    decimal: o.Decimal = None,
+    encoding: o.Encoding = None,
     fan_in: Annotated[
         int | None, typer.Option(help="Learn a sparse graph: the most edges of a constraint.")
     ] = None,
@@ -45,11 +52,11 @@ def learn(
     import assocmem as am
 
     from ..io.graphs import format_of, read_graph
-    from ..io.table import Expect
-    from ..io.table_files import read_complete, read_table
+    from ..io.table_files import read_complete
+    from .tables import read_examples, say_what_was_read
 
     o.check_output(out, examples)
-    expect, values = Expect(header, row_names), o.values_of(alphabet)
+    expect, values = o.expected(locals()), o.values_of(alphabet)
     sparse_coding = atoms is not None or holds == Contents.dictionary
     ready = holds != Contents.examples or format_of(examples)
     if (rank is not None or fan_in is not None or local or low_coherence) and (
@@ -62,12 +69,13 @@ def learn(
         raise InputError("--sparsity and --alphabet are for a dictionary; add --atoms")
     memory: Any
     if ready:
-        weights, columns, rows = read_graph(examples, variable, expect)
-        graph = am.Graph(weights, message_labels=columns, constraint_labels=rows)
+        weights, messages, constraints = read_graph(examples, variable, expect)
+        graph = am.Graph(weights, message_labels=messages, constraint_labels=constraints)
         memory = am.DictionaryMemory(graph, values, sparsity) if sparse_coding else am.Memory(graph)
     else:
-        table = (read_table if atoms is None else read_complete)(examples, expect, variable)
-        o.say(describe(table))
+        table = (read_examples if atoms is None else read_complete)(examples, expect)
+        if atoms is not None:
+            say_what_was_read(table, len(table.values), 0)
         common: dict[str, Any] = {"labels": table.header, "seed": seed}
         if atoms is None:
             method: Any = "local" if local else "svd"
@@ -85,14 +93,6 @@ def learn(
     print(memory)
 
 
-def describe(table: Any) -> str:
-    count, width = table.values.shape
-    return (
-        f"read {count:,} rows of {width:,} entries, with {'a' if table.header else 'no'} header "
-        f"and {'' if table.row_names else 'no '}row names"
-    )
-
-
 def recall(
     memory: o.MemoryFile,
     cues: Annotated[
@@ -105,6 +105,12 @@ def recall(
     header: o.Header = None,
     row_names: o.RowNames = None,
     variable: o.Variable = None,
+    transpose: o.Transpose = None,
+    columns: o.Columns = None,
+    skip_columns: o.SkipColumns = None,
+    first_line: o.FirstLine = None,
+    decimal: o.Decimal = None,
+    encoding: o.Encoding = None,
     protocol: o.ProtocolName = None,
     constants: o.Constants = None,
     hardware: o.Faults = None,
@@ -117,39 +123,49 @@ def recall(
     """Recall the stored messages from corrupted cues."""
     import numpy as np
 
-    from ..io.table_files import write_table
-    from .report import say_refusals, write_report
+    from ..io.arrays import SUFFIXES
+    from ..io.table_output import table_writer
+    from ..progress import progress_bar
+    from .report import Tally, cue_names, report_on
+    from .tables import Cues, say_what_was_read
 
     o.check_output(out, memory, cues)
     if report:
         o.check_output(report, memory, cues)
         if report.resolve() == Path(out).resolve():
             raise InputError(f"--report and --out must be different files, got {out} for both")
-    stored = o.open_memory(memory)
+        if report.suffix.lower() in SUFFIXES:
+            raise InputError(f"a report holds text, so it cannot be {report.suffix}; use .csv")
+    expect = o.expected(locals())
+    stored = o.open_memory(memory, variable)
     own, foreign = ("noise", alphabet) if hasattr(stored, "dictionary") else ("alphabet", noise)
     if foreign is not None:
         raise InputError(f"this kind of memory takes --{own}, and not the other")
     if fill_only and own == "noise":
         raise InputError("--fill-only is for constraint memories; a dictionary changes every entry")
-    table, order, upright = o.open_cues(cues, stored, header, row_names, variable)
-    result = stored.recall(
-        table.values[:, order],
-        protocol=o.protocol_from(protocol, constants),
-        hardware=o.hardware_from(hardware),
-        rounds=rounds,
-        seed=seed,
-        **{own: noise if own == "noise" else o.values_of(alphabet)},
-        **({"fill_only": True} if fill_only else {}),
-    )
-    messages = np.empty(table.values.shape)
-    messages[:, order] = result.message
-    recalled = replace(table, values=messages)
-    write_table(out, recalled.transposed() if upright else recalled)
-    names = table.row_names or [str(row + 1) for row in range(len(messages))]
-    if report:
-        columns = np.array(table.header or [str(j + 1) for j in range(stored.size)])[order]
-        write_report(report, result, names, columns.tolist())
-    o.say(result)
-    if not result.ok.all():
-        say_refusals(result, names)
-        raise typer.Exit(1)
+    settings = {
+        "protocol": o.protocol_from(protocol, constants),
+        "hardware": o.hardware_from(hardware),
+        "rounds": rounds,
+        "seed": seed,
+        own: noise if own == "noise" else o.values_of(alphabet),
+    } | ({"fill_only": True} if fill_only else {})
+    source, tally = Cues(cues, stored, expect), Tally()
+    with (
+        table_writer(str(report)) if report else nullcontext() as write_report,
+        table_writer(out) as write,
+        progress_bar("recalling"),
+    ):
+        for block in source.copies_together() if hardware else source:
+            result = stored.recall(block.values[:, source.order], **settings)
+            recalled = replace(block, values=np.empty(block.values.shape))
+            recalled.values[:, source.order] = result.message
+            write(recalled.transposed() if source.is_transposed else recalled)
+            names = cue_names(block, tally.count, source.is_transposed)
+            if write_report:
+                entries = np.array(block.header or [str(j + 1) for j in range(stored.size)])
+                write_report(report_on(result, names, entries[source.order].tolist()))
+            tally.add(block, names, result)
+    say_what_was_read(block, tally.count, tally.missing)
+    tally.say()
+    raise typer.Exit(int(tally.failed > 0))

@@ -71,14 +71,19 @@ def read_npz(path: str | Path) -> dict[str, Any]:
         return arrays
 
 
-def read_npy(file: IO[bytes], size: int) -> Any:
-    """One array from `size` bytes. numpy would allocate whatever the header declares."""
+def npy_header(file: IO[bytes], size: int) -> tuple[tuple[int, ...], bool, Any]:
+    """The shape, order and type. numpy would allocate whatever they declare, even past `size`."""
     npy = np.lib.format
     old = npy.read_magic(file) == (1, 0)
-    shape, _, dtype = (npy.read_array_header_1_0 if old else npy.read_array_header_2_0)(file)
+    shape, order, dtype = (npy.read_array_header_1_0 if old else npy.read_array_header_2_0)(file)
     if dtype.hasobject:
         raise InputError("it holds pickled objects, which are never loaded; save plain numbers")
     if math.prod(shape) * dtype.itemsize > size:
         raise InputError(f"it declares an array of shape {shape} in {size:,} bytes; it is damaged")
+    return shape, order, dtype
+
+
+def read_npy(file: IO[bytes], size: int) -> Any:
+    npy_header(file, size)
     file.seek(0)
-    return npy.read_array(file, allow_pickle=False)
+    return np.lib.format.read_array(file, allow_pickle=False)

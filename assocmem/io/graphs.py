@@ -2,20 +2,21 @@
 
 from __future__ import annotations
 
+from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 
 from ..errors import InputError
-from ..inputs import require_room
+from ..inputs import one_of, require_room
 from . import arrays
-from .cells import opened
-from .files import existing, parsing
+from .files import existing, opened, parsing
 from .table import Expect
 from .table_files import read_complete
 
 _OWN_FORMATS = (".alist", ".mtx", ".graphml")
+_MIRRORS = {"general": 0, "symmetric": 1, "hermitian": 1, "skew-symmetric": -1}
 
 
 def format_of(path: str | Path) -> str | None:
@@ -30,38 +31,72 @@ def read_graph(
     """The weights, the message nodes' labels and the constraint nodes' labels."""
     kind = format_of(path)
     if kind is None and Path(path).suffix.lower() not in arrays.SUFFIXES:
-        table = read_complete(path, expect)
+        table = read_complete(path, expect or Expect(variable=variable))
         return table.values, table.header, table.row_names
-    path = existing(path)
-    with parsing(path, f"a {kind or path.suffix} graph"):
+    if expect and (expect.columns or expect.skip_columns):
+        raise InputError("--columns and --skip-columns are for tables, and not for a graph's file")
+    with parsing(existing(path), f"a {kind or Path(path).suffix} graph"):
         if kind == ".graphml":
-            import networkx
+            from .networks import read_graphml
 
-            from .networks import from_networkx
-
-            return from_networkx(networkx.read_graphml(path))
-        if kind is None:
-            return arrays.read_array(path, variable), None, None
-        return (_read_alist(path) if kind == ".alist" else _read_matrix_market(path)), None, None
-
-
-def _read_matrix_market(path: Path) -> Any:
-    import scipy.io
-
-    m, n, entries = scipy.io.mminfo(path)[:3]
-    size = 100 * (m + n) + 32 * entries
-    require_room(f"a {m:,} x {n:,} matrix of {entries:,} entries", size, "check its size line")
-    return scipy.io.mmread(path)
+            weights, columns, rows = read_graphml(Path(path))
+        elif kind is None:
+            weights, columns, rows = arrays.read_array(Path(path), variable), None, None
+        else:
+            with opened(path) as text:
+                read = _read_alist if kind == ".alist" else _read_matrix_market
+                weights, columns, rows = read(text), None, None
+    return (weights.T, rows, columns) if expect and expect.transpose else (weights, columns, rows)
 
 
-def _read_alist(path: Path) -> Any:
+def _read_matrix_market(text: IO[str]) -> Any:
+    """Not by scipy, whose reader drops what follows a number's first digits, or crashes on it."""
+    import scipy.sparse
+
+    banner = text.readline().lower().split()
+    if len(banner) != 5 or banner[1] != "matrix" or banner[2] not in ("array", "coordinate"):
+        raise InputError(
+            "its first line must be like %%MatrixMarket matrix coordinate real general"
+        )
+    is_listed, field, symmetry = banner[2] == "coordinate", *banner[3:]
+    one_of("its field", field, ("real", "double", "integer", "unsigned-integer", "pattern"))
+    one_of("its symmetry", symmetry, _MIRRORS)
+    sizes = next(line for line in chain(text, "0") if line.strip()[:1] not in ("", "%")).split()
+    m, n, count = map(int, sizes if is_listed else [*sizes, int(sizes[0]) * int(sizes[1])])
+    size = 100 * (m + n) + 64 * count
+    require_room(f"a {m:,} x {n:,} matrix of {count:,} entries", size, "check its size line")
+    width, mirror = 2 * is_listed + (field != "pattern"), _MIRRORS[symmetry]
+    if not is_listed:  # down each column in turn
+        columns, rows = np.triu_indices(n, mirror < 0) if mirror else np.divmod(np.arange(count), m)
+        count = len(rows)
+    fortran = (line.replace("D", "e").replace("d", "e") for line in text)
+    entries = np.loadtxt(fortran, comments="%", ndmin=2) if count else np.zeros((0, width))
+    if entries.shape != (count, width) or np.any(entries[:, : 2 * is_listed] % 1):
+        raise InputError(
+            f"it must have {count:,} lines of {width} numbers, with whole indices, "
+            f"got {len(entries):,} of {entries.shape[1]}"
+        )
+    if is_listed:
+        rows, columns = entries[:, :2].T.astype(np.int64) - 1
+    values = np.ones(count) if field == "pattern" else entries[:, -1]
+    weights = scipy.sparse.coo_array((values, (rows, columns)), (m, n))
+    if mirror:
+        mirrored = mirror * values * (rows != columns)
+        weights = weights + scipy.sparse.coo_array((mirrored, (columns, rows)), (m, n))
+    return weights
+
+
+def _read_alist(text: IO[str]) -> Any:
     """MacKay's format: sizes, largest degrees, degrees, then each column's and each row's list."""
     import scipy.sparse
 
-    with opened(path) as text:
-        numbers = np.array(
-            [word for line in text for word in line.partition("#")[0].split()], np.int64
+    lines = [words for line in text if (words := line.partition("#")[0].split())]
+    if lines and len(lines[0]) == 3:
+        raise InputError(
+            f"it is a non-binary alist, over GF({lines[0][2]}), whose entries are not real "
+            "weights; only binary ones are read"
         )
+    numbers = np.array(list(chain.from_iterable(lines)), np.int64)
     n, m = map(int, numbers[:2])
     if not (n > 0 and m > 0 and 4 + n + m <= len(numbers)):
         raise InputError(f"it declares {n:,} + {m:,} nodes but holds {len(numbers):,} numbers")

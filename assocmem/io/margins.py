@@ -1,7 +1,4 @@
-"""Is a first row of numbers a header? Is a first column a list of row names?
-
-`values` is the table without its first column, whose cells are `firsts`.
-"""
+"""Is a first row of numbers a header? Is a first column of numbers a list of row names?"""
 
 from __future__ import annotations
 
@@ -10,70 +7,74 @@ from typing import Any
 
 import numpy as np
 
+from ..cues import name_key
 from ..errors import InputError
 from ..inputs import Floats
-from .cells import is_text, number
 from .table import Expect
 
-_INDEX_NAME = re.compile(r"#|unnamed: 0|index|idx|no\.?|name|(\w+[ _])?id|row|sample|label", re.I)
-_ROWS_COMPARED = 200
+_INDEX = re.compile(r"#|unnamed: 0|index|idx|no\.?|name|(\w+[ _])?id|row|sample|label", re.I)
 
 
-def _counts(values: Any, starts: tuple[int, ...] = (0, 1)) -> bool:
-    return bool(values[0] in starts and np.all(np.diff(values) == 1))
+def is_index(name: str | None, column: Floats) -> bool:
+    whole = np.isfinite(column).all() and np.all(column % 1 == 0)
+    return bool(name is not None and whole and (not name or _INDEX.fullmatch(name)))
 
 
-def starts_with_header(
-    cells: list[str], firsts: list[str], values: Floats, gaps: int, expect: Expect
-) -> bool:
-    """`cells` is the first row, and `gaps` counts blank lines. Where it is unclear, stop."""
-    if expect.header is not None or len(values) == 1:
-        return bool(expect.header)
-    if values.shape[1] <= 1 and expect.size and expect.size > 2:  # one cue, as a column
-        return expect.size + 1 in (len(values), len(values) + gaps) and cells[-1] in ("0", "0.0")
-    row, compared = values[0], np.nan_to_num(values[:_ROWS_COMPARED], posinf=0, neginf=0)
-    if len(row) < 2 or not np.isfinite(row).all():
-        return False
-    if len(set(row)) == len(row) and set(row) <= {number(str(x)) for x in expect.labels or ()}:
-        return True
-    steps = np.diff(compared, axis=1)
+def _compared(lines: Floats) -> tuple[bool, bool, bool, Any]:
+    """Whether the first line is in order, alone in that, and far larger; each line's unevenness."""
+    sizes = np.abs(lines := np.nan_to_num(lines, posinf=0, neginf=0).clip(-1e100, 1e100))
+    steps, typical = np.diff(lines, axis=1), np.median(sizes, axis=1)
     ordered = np.all(steps > 0, axis=1) | np.all(steps < 0, axis=1)
-    alone = ordered[0] and ordered[1:].mean() < 0.2
-    sizes = np.median(np.abs(compared), axis=1)
-    stands_out = sizes[0] > max(20 * np.quantile(np.abs(compared[1:]), 0.75), 5 * sizes[1:].max())
-    named_corner = (not cells[0] or is_text(cells[0])) and not is_text(firsts[1])
-    if len(row) > 2 and _counts(row, (0, 1, 2)) and (alone or not cells[0]):
-        return True
-    if ordered[0] and len(row) > 3 and (stands_out or (named_corner and alone and len(row) > 7)):
-        return True
-    even = len(row) > 3 and ordered[0] and np.ptp(steps[0]) <= 1e-3 * np.abs(steps[0]).max()
-    odd_example = stands_out and expect.size is None and len(values) > 8
-    if even or odd_example or (alone and len(row) > 7):
+    large = typical[0] > max(20 * np.quantile(sizes[1:], 0.75), 5 * typical[1:].max())
+    uneven = steps.std(axis=1) / (np.abs(steps.mean(axis=1)) + 1e-150)
+    return ordered[0], ordered[0] and ordered[1:].mean() < 0.2, large, uneven.clip(1e-6)
+
+
+def is_header(line: int, values: Floats, corner: bool, is_second: bool, expect: Expect) -> bool:
+    """For the first row of `values`. A `corner` has no number, where the rows below have one."""
+    if (expect.header is not None and not is_second) or len(values) == 1:
+        return bool(expect.header) and not is_second
+    values = values[:, ~np.isnan(values[0])]
+    row, count = values[0], values.shape[1]
+    if count < 2 or np.isinf(row).any():
+        return corner and not is_second and row.tolist() == [0]  # as pandas heads a Series
+    ordered, alone, large, uneven = _compared(values)
+    if is_second:
+        sure, unclear = alone and large and count > 3, alone and (corner or count > 7)
+    else:
+        counts = count > 2 and row[0] in (0, 1, 2) and np.all(np.diff(row) == 1)
+        sure = len(set(row)) == count and set(row) <= set(map(name_key, expect.labels or ()))
+        sure |= (counts and (alone or corner)) or (ordered and count > 3 and large)
+        sure |= corner and alone and count > 7
+        unclear = (ordered and count > 3 and uneven[0] < 1e-3) or (alone and count > 7)
+    if not sure and (unclear or (large and expect.size is None and len(values) > 8)):
+        flags = f"--first-line {line + 1} or {line}" if is_second else "--header or --no-header"
         raise InputError(
-            f"its first row ({', '.join(cells[:3])}, ...) could be a header of numbers or data; "
-            "say which with --header or --no-header"
+            f"line {line} ({row[0]:g}, {row[1]:g}, ...) could be a header of numbers or data; "
+            f"say which with {flags}"
         )
-    return False
+    return bool(sure)
 
 
-def has_row_names(firsts: list[str], header: list[str] | None, others: int, expect: Expect) -> bool:
-    """`others` is the number of columns after the first."""
-    if expect.row_names is not None or others == 0:
-        return bool(expect.row_names and others)
-    needed = others + 1 == expect.size  # the cue would be one entry short without it
-    texts = sum(map(is_text, firsts))
-    if texts:
-        return 2 * texts > len(firsts) and not needed
-    if needed and len(firsts) != expect.size:
-        return False
-    if not any(firsts) or (header and not header[0]):
-        return not needed
-    index = np.array([number(cell) for cell in firsts], float)
-    whole = bool(np.isfinite(index).all() and np.all(index % 1 == 0))
-    if header and whole and _INDEX_NAME.fullmatch(header[0]):
+def has_row_names(name: str | None, values: Floats, expect: Expect) -> bool:
+    """For the first column of `values`, whose heading is `name`."""
+    column, (count, width), size = values[:, 0], values.shape, expect.size
+    if width == size or is_index(name or None, column):
+        return width != size
+    whole, steps = is_index("", column), np.diff(np.nan_to_num(column, posinf=0, neginf=0))
+    ordered, alone, large, uneven = _compared(values.T) if count > 3 else (False,) * 4
+    axis = ordered and (large or uneven[0] < min(0.5, np.median(uneven[1:]) / 3))
+    if size and (width == size + 1 or width == 2):  # a column too many, or one cue beside labels
+        return name is not None or axis or (whole and len(set(column)) == count)
+    if count > 4 and column[0] in (0, 1) and np.all(steps == 1):
         return True
-    if others == expect.size:
-        return bool(header) or (whole and len(set(firsts)) == len(firsts))
-    if others == 1 and len(firsts) == expect.size != 2:  # one cue, as a column beside its labels
-        return True
-    return len(firsts) > 4 and _counts(index) and not needed
+    if expect.transpose:
+        return bool(axis or alone or name == "")
+    is_pandas = name == "" and whole and (column[0] in (0, 1) or steps.min(initial=1) == 1)
+    if axis and count > 7 and not (size or is_pandas or expect.transpose is False):
+        raise InputError(
+            f"its first column ({column[0]:g}, {column[1]:g}, ...) looks like an axis; add "
+            "--transpose if each other column is one example, --row-names if it only names the "
+            "rows, or --no-row-names if it is data"
+        )
+    return name == ""

@@ -1,8 +1,10 @@
-"""To and from networkx."""
+"""To and from networkx, and GraphML through it."""
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import Any
+from xml.etree import ElementTree
 
 import networkx as nx
 import numpy as np
@@ -13,6 +15,7 @@ from ..inputs import real_array
 
 Labels = tuple[Any, ...] | None
 _MESSAGE, _CONSTRAINT = 0, 1
+_SIDES = {"0": _MESSAGE, "false": _MESSAGE, "1": _CONSTRAINT, "true": _CONSTRAINT}
 
 
 def _usual_names(m: int, n: int) -> tuple[list[str], list[str]]:
@@ -39,9 +42,50 @@ def to_networkx(weights: Any, message_labels: Labels, constraint_labels: Labels)
     return graph
 
 
+def read_graphml(path: Path) -> tuple[Any, Labels, Labels]:
+    """networkx reads the file, but leaves defaults unapplied, and names as the file spells them."""
+    graph = nx.read_graphml(path)
+    shared = _defaults_for_all(path)
+    for kind, items in (("node", graph.nodes.values()), ("edge", graph.edges.values())):
+        for data in items:
+            given = shared | graph.graph[f"{kind}_default"] | data
+            data.update({name.strip().lower(): v for name, v in given.items() if v != ""})
+    for data in graph.nodes.values():
+        if "bipartite" in data:
+            data["bipartite"] = _SIDES.get(str(data["bipartite"]).lower(), data["bipartite"])
+        elif isinstance(data.get("type"), bool):  # igraph makes a matrix's columns the true ones
+            data["bipartite"] = _MESSAGE if data["type"] else _CONSTRAINT
+            if "name" in data:
+                data.setdefault("label", data["name"])
+    edges = list(graph.edges.values())
+    others = {name for data in edges for name, value in data.items() if isinstance(value, float)}
+    if others and not any("weight" in data for data in edges):
+        raise InputError(f"its edges have {min(others)!r} but no weight; name that key `weight`")
+    for data in edges:
+        data["weight"] = float(data.get("weight", 1))
+    return from_networkx(graph)
+
+
+@nx.utils.open_file(0, "rb")  # type: ignore[untyped-decorator]
+def _defaults_for_all(file: Any) -> dict[str, Any]:
+    """Those of keys that are for nodes and edges alike, which networkx drops."""
+    keys = (
+        key for key in ElementTree.parse(file).findall("{*}key") if key.get("for", "all") == "all"
+    )
+    return {key.get("attr.name", ""): key.findtext("{*}default", "") for key in keys}
+
+
 def from_networkx(graph: Any) -> tuple[Any, Labels, Labels]:
     if graph.is_directed():
-        raise InputError("the graph must be undirected, got a directed one; use to_undirected()")
+        for a, b, weight in graph.edges(data="weight", default=1.0):
+            if graph.has_edge(b, a) and (
+                graph.is_multigraph() or graph[b][a].get("weight", 1) != weight
+            ):
+                raise InputError(
+                    f"an edge has one weight for both ways, got others each way between {a!r} "
+                    f"and {b!r}; keep one of them"
+                )
+        graph = graph.to_undirected()
     layers: tuple[list[Any], list[Any]] = [], []
     for node, side in graph.nodes(data="bipartite"):
         if side not in (_MESSAGE, _CONSTRAINT):

@@ -10,6 +10,7 @@ from typing import Any
 
 from ..errors import InputError
 from ..inputs import one_of
+from ..io.files import existing, parsing
 from .base import Protocol
 from .bp import BP
 from .bregman import Bregman
@@ -28,11 +29,21 @@ _BUILT_IN = {
 }
 
 
-def protocol_named(name: str, constants: Mapping[str, Any] | None = None) -> Protocol:
-    """A built-in protocol, such as "bregman", or a user's, as "file.py:ClassName"."""
-    file, _, class_name = name.rpartition(":")
-    if file.endswith(".py"):
-        kind = _from_file(Path(file), class_name)
+def source_of(name: object) -> bytes | None:
+    """The file's text, if `name` is like "file.py:ClassName"."""
+    file = name.rpartition(":")[0] if isinstance(name, str) else ""
+    return existing(file).read_bytes() if file.endswith(".py") else None
+
+
+def protocol_named(
+    name: str, constants: Mapping[str, Any] | None = None, source: bytes | None = None
+) -> Protocol:
+    """A built-in protocol, such as "bregman", or a user's, as "file.py:ClassName".
+
+    `source` stands in for the file, on a machine that does not have it.
+    """
+    if (source := source or source_of(name)) is not None:
+        kind = _from_source(name, source)
     else:
         one_of("protocol", name.lower(), _BUILT_IN)
         kind = _BUILT_IN[name.lower()]
@@ -42,14 +53,14 @@ def protocol_named(name: str, constants: Mapping[str, Any] | None = None) -> Pro
         raise InputError(f"{name} cannot be made with {dict(constants or {})}: {error}") from None
 
 
-def _from_file(path: Path, class_name: str) -> type[Protocol]:
-    if not path.is_file():
-        raise InputError(f"{path} does not exist")
-    name = f"user_protocol_{path.stem}"
-    module = sys.modules[name] = types.ModuleType(name)
-    module.__file__ = str(path.resolve())
+def _from_source(name: str, source: bytes) -> type[Protocol]:
+    file, _, class_name = name.rpartition(":")
+    path = Path(file)
+    module = types.ModuleType(f"user_protocol_{path.stem}")
+    sys.modules[module.__name__], module.__file__ = module, str(path.resolve())
     # An import would trust cached bytecode after an edit of equal size within the same second.
-    exec(compile(path.read_bytes(), module.__file__, "exec", dont_inherit=True), vars(module))
+    with parsing(path, "a protocol"):
+        exec(compile(source, module.__file__, "exec", dont_inherit=True), vars(module))
     kind = getattr(module, class_name, None)
     if not (isinstance(kind, type) and issubclass(kind, Protocol)):
         raise InputError(f"{path} has no subclass of Protocol named {class_name!r}")

@@ -11,8 +11,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from assocmem import InputError
-from assocmem.io.table import Expect, Table
-from assocmem.io.table_files import read_complete, read_table, write_table
+from assocmem.io.table import Expect, Note, Table
+from assocmem.io.table_files import read_complete, read_table
+from assocmem.io.table_output import write_table
 
 VALUES = np.random.default_rng(0).standard_normal((12, 10)).round(5)
 NAMES = [f"cell {j}" for j in range(10)]
@@ -87,15 +88,14 @@ def test_one_cue_with_a_missing_entry(text):
     [
         ("a,b,c\n1,2,3\n4,,6\n", r"row 2 \(line 3\), column 2 \('b'\) is empty"),
         ("1,2,3\n4,x,6\n7,8,9\n", "line 2, column 2 must be a plain number, got 'x'"),
-        ("#DIV/0!,5,3\n4,9,6\n7,8,1\n", "line 1, column 1 must be a plain number"),
+        ("#DIV/0!,5,3\n4,9,6\n7,8,1\n", r"row 1 \(line 1\), column 1 is empty or not a"),
         ("1,2,3\n4,5\n7,8,9\n", "line 2 must have 3 cells"),
         ("1,234\t2,500\n4,000\t5,125\n", "decimals or thousands"),
         ("1;2,5\n4.5;5\n", "decimals or thousands"),
         ("1,inf\n3,2\n", "is infinite"),
         ("inf,5,2,7\n3,2,9,1\n4,inf,-inf,2\n", "is infinite"),
         ("", "it is empty"),
-        ("é,b\n1,2\n".encode("latin-1"), "not UTF-8"),
-        ("1,2\n3,4\n".encode("utf-16"), "not UTF-8"),
+        (bytes(range(256)) * 9, "not UTF-8, UTF-16 or"),
         (gzip.compress(b"1,2\n" * 999)[:-9], "cannot be read"),
     ],
 )
@@ -112,9 +112,8 @@ def test_a_doubtful_first_row_needs_the_flag():
 
 
 def test_names_stay_text_in_a_spreadsheet_and_come_back(tmp_path):
-    table = Table(
-        np.array([[-1.5, 0.1 + 0.2]]), ["=1+1", "-3"], ['@é,"x"'], "+id", notes=[["note", "a\nb"]]
-    )
+    notes = [Note(3, "note", ["a\nb"])]
+    table = Table(np.array([[-1.5, 0.1 + 0.2]]), ["=1+1", "-3"], ['@é,"x"'], "+id", notes=notes)
     write_table(tmp_path / "t.csv", table)
     with (tmp_path / "t.csv").open(encoding="utf-8-sig", newline="") as file:
         assert list(csv.reader(file)) == [
@@ -126,7 +125,9 @@ def test_names_stay_text_in_a_spreadsheet_and_come_back(tmp_path):
     assert (again.header, again.row_names) == (["=a", "b"], ["-x", "y"])
 
 
-@pytest.mark.parametrize("name", ["t.csv", "t.tsv.gz", "t.txt", "t.npy", "t.npz", "t.mat"])
+@pytest.mark.parametrize(
+    "name", ["t.csv", "t.tsv.gz", "t.txt", "t.npy", "t.npz", "t.mat", "t.xlsx", "t.parquet"]
+)
 def test_every_format_round_trips(tmp_path, name):
     write_table(tmp_path / name, Table(VALUES / 3))
     assert np.array_equal(read_complete(tmp_path / name).values, VALUES / 3)
@@ -136,7 +137,7 @@ def test_several_variables_are_listed_and_v7_3_names_the_fix(tmp_path):
     scipy.io.savemat(tmp_path / "t.mat", {"X": VALUES, "Y": VALUES[:2]})
     with pytest.raises(InputError, match="variables X, Y; choose one with --variable"):
         read_table(tmp_path / "t.mat")
-    assert len(read_table(tmp_path / "t.mat", variable="Y").values) == 2
+    assert len(read_table(tmp_path / "t.mat", Expect(variable="Y")).values) == 2
     (tmp_path / "t.mat").write_bytes(b"MATLAB 7.3 MAT-file".ljust(124) + b"\x00\x02IM" + bytes(400))
     with pytest.raises(InputError, match="'-v7'"):
         read_table(tmp_path / "t.mat")
