@@ -35,7 +35,7 @@ def copy_of_package(folder):
     return shutil.copytree(Path(am.__file__).parent, folder / "assocmem", ignore=ignored)
 
 
-def test_cold_processes_share_a_cache_that_an_edit_elsewhere_invalidates(python, tmp_path):
+def test_cold_processes_share_a_cache_that_heals_and_follows_edits(python, tmp_path):
     package = copy_of_package(tmp_path)
 
     def run(_=None):
@@ -44,9 +44,17 @@ def test_cold_processes_share_a_cache_that_an_edit_elsewhere_invalidates(python,
     with ThreadPoolExecutor() as pool:
         assert list(pool.map(run, range(2))) == [["2.0", "True"]] * 2
     assert run() == ["2.0", "False"]
+    for at, file in enumerate(sorted(package.rglob("*.nb[ic]"))):  # as after a power cut
+        file.write_bytes([b"", file.read_bytes()[:-9], bytes(99)][at % 3])
+    assert [run(), run()] == [["2.0", "True"], ["2.0", "False"]]
     helper = package / "protocols" / "scalar.py"
     helper.write_text(helper.read_text().replace("return value - min", "return value + min"))
     assert run() == ["4.0", "True"]
+
+
+def test_a_disabled_compiler_is_refused_by_name(python):
+    with pytest.raises(AssertionError, match=r"InputError: .* unset NUMBA_DISABLE_JIT"):
+        python("-c", COUNT_COMPILATIONS, NUMBA_DISABLE_JIT="1")
 
 
 def test_an_install_with_nowhere_to_write(python, tmp_path):
@@ -123,6 +131,26 @@ assert am.learn(rows).rank == 20
 print(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
 """
     assert int(python("-c", script)) < 1e6
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads Linux's figure for peak memory")
+def test_recall_of_a_longer_file_takes_no_more_memory(python, tmp_path, dense):
+    script = """
+import contextlib, sys
+from assocmem.cli.main import app
+from assocmem.io import table
+table.BLOCK_CELLS = 20_000
+for name in sys.argv[1:]:
+    with contextlib.suppress(SystemExit):
+        app(["recall", "m.npz", name, "-o", "out.csv", "--report", "report.csv"])
+    print(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
+"""
+    dense.memory.save(tmp_path / "m.npz")
+    for name, count in (("short.csv", 1000), ("long.csv", 10_000)):
+        (tmp_path / name).write_text((",".join(map(str, dense.message)) + "\n") * count)
+    short, long = map(int, python("-c", script, "short.csv", "long.csv", cwd=tmp_path).split())
+    assert len((tmp_path / "report.csv").read_text().splitlines()) == 10_001
+    assert long - short < 5000  # kB, of which the numbers alone would take 8,400
 
 
 def test_the_engine_with_bounds_checks_on(python):

@@ -19,13 +19,17 @@ from . import options as o
 
 
 def read_examples(path: str, expect: Expect) -> Table:
-    """Named columns with no value at all are set aside."""
+    """Rows and named columns with no value at all are set aside."""
     table = read_table(path, expect)
-    empty = np.isnan(table.values).all(axis=0)
-    names = np.array(table.header or [], object)
-    if table.header and 0 < empty.sum() < len(empty):
+    if (missing := np.isnan(table.values)).all():
+        raise InputError(f"{path} has no values")
+    names, empty = np.array(table.header or [], object), missing.all(axis=0)
+    if table.header and empty.any():
         table = replace(table, values=table.values[:, ~empty], header=list(names[~empty]))
-        o.say(f"set aside as empty: {_some(names[empty])}")
+        o.say(f"columns set aside as empty: {_some(names[empty])}")
+    if len(rows := np.flatnonzero(missing.all(axis=1))):
+        table = replace(table, values=np.delete(table.values, rows, axis=0))
+        o.say(f"rows set aside as empty: {_some(rows + 1)}")
     say_what_was_read(table, len(table.values), int(np.isnan(table.values).sum()))
     return table
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,6 @@ from .container import npy_header, read_npy, read_npz
 from .table import block_rows
 
 SUFFIXES = (".npy", ".npz", ".mat")
-OCTAVE = "it is in Octave's text format; save it again with save('-v7', file)"
 
 
 def read_array(path: Path, variable: str | None) -> Any:
@@ -55,12 +55,18 @@ def _as_rows(array: Any) -> Floats:
     return np.atleast_2d(real_array("its array", array, dims=(1, 2), missing=True))
 
 
+def refuse_octave(start: str, is_table: bool = False) -> None:
+    """Octave saves text by default. Only its plain matrix can be read, as a table."""
+    kind = re.search(r"^# name: .*\n# type: (.*)", start, re.M)
+    if kind and not (is_table and kind[1] in ("matrix", "bool matrix")):
+        raise InputError("it is in Octave's text format; save it again with save('-v7', file)")
+
+
 def _read_matlab(path: Path, variable: str | None) -> Any:
     import scipy.io
 
-    with path.open("rb") as file:
-        if file.read(2) == b"# ":
-            raise InputError(OCTAVE)
+    with path.open(encoding="latin-1") as file:
+        refuse_octave(file.read(500))
     if scipy.io.matlab.matfile_version(path)[0] == 2:
         raise InputError("it is in MATLAB's v7.3 format; save it again with save(file, '-v7')")
     found = {name: (shape, kind) for name, shape, kind in scipy.io.whosmat(path)}

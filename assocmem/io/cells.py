@@ -16,9 +16,10 @@ Row = tuple[int, list[str]]  # a line's number, and its cells
 _MISSING = re.compile(r"|n/?a|<na>|null|none|[?.]|[-\u2013\u2014]{1,3}|#(n/a|nv|[a-z/0]+[!?])")
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([,'\xa0\u202f]\d{3})+(\.\d*)?")
 _DECIMAL = re.compile(r"[-+\u2212]?([\d.,'\xa0\u202f]*)([.,])\d+([eE][-+]?\d+)?")
-# Such as 12%, (3.5), <0.1 or 4 kg, but not the date 31.01.2024.
-_QUANTITY = re.compile(r"(?!\d\d?\.\d\d?\.)[-+(<>$€£ ]*\d[\d.,'\s]*([-)%]|\s[^\s\d]{1,5})?")
-TWO_WAYS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+# Such as 1,5 or 12%, (3.5), <0.1 and 4 kg, but not the date 31.01.2024.
+_FIGURE = re.compile(r"(?!\d\d?\.\d\d?\.)[-+\u2212(<>$€£ ]*\d[\d.,'\s]*([-)%]|\s\D{1,5})?")
+_TWO_WAYS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+_FLOATS = list[float]
 _SWAPPED = str.maketrans(".,", ",.")
 
 
@@ -28,15 +29,14 @@ def number(cell: str, is_grouped: bool = True) -> float | None:
         return None if "_" in cell else float(cell.replace("\N{MINUS SIGN}", "-"))
     except ValueError:
         cell = cell.strip().lower().replace("\N{MINUS SIGN}", "-")
-    if _GROUPED.fullmatch(cell) and (is_grouped or not TWO_WAYS.fullmatch(cell)):
+    if _GROUPED.fullmatch(cell) and (is_grouped or not _TWO_WAYS.fullmatch(cell)):
         return float(re.sub(r"[^-\d.]", "", cell))
     return np.nan if _MISSING.fullmatch(cell) else None
 
 
 def is_word(cell: str) -> bool:
     """Whether it is text that nobody meant as a number."""
-    cell = cell.strip()
-    return number(cell) is None and not (_QUANTITY.fullmatch(cell) or _DECIMAL.fullmatch(cell))
+    return number(cell.replace(",", ".")) is None and not _FIGURE.fullmatch(cell.strip())
 
 
 def numbers(cells: list[str], marks: str) -> list[Any]:
@@ -44,18 +44,20 @@ def numbers(cells: list[str], marks: str) -> list[Any]:
     if marks.startswith(","):
         cells = "\x1f".join(cells).translate(_SWAPPED).split("\x1f")
     try:  # four times as fast as float(), and as exact
-        return msgspec.convert(cells, list[float], strict=False)
+        return msgspec.convert(cells, _FLOATS, strict=False)
     except msgspec.ValidationError:
+        if "" in cells:
+            return numbers([cell or "nan" for cell in cells], "." * len(marks))
         return [number(cell, len(marks) == 2) for cell in cells]
 
 
 def marks_in(cells: list[str], delimiter: str) -> str:
     """The decimal mark and then the thousands mark, as far as these cells show them."""
     if "," not in (joined := "".join(cells)):
-        return "." * any("." in cell and not is_word(cell) for cell in cells if "." in joined)
+        return "." * ("." in joined and any("." in cell and not is_word(cell) for cell in cells))
     found = [match for cell in cells if (match := _DECIMAL.fullmatch(cell.strip()))]
     commas = [match[0] for match in found if match[2] == ","]
-    is_clear = delimiter == ";" or not all(map(TWO_WAYS.fullmatch, commas))
+    is_clear = delimiter == ";" or not all(map(_TWO_WAYS.fullmatch, commas))
     marks = ",." if 2 * len(commas) > len(found) and is_clear else ".,"
     return marks[: bool(found) + any(m[2] == marks[0] and marks[1] in m[1] for m in found)]
 

@@ -45,14 +45,15 @@ def opened(path: str | Path, encoding: str | None = None) -> Iterator[IO[str]]:
     """The file as text, gzipped or not; "-" is standard input."""
     with ExitStack() as stack:
         file: Any = sys.stdin.buffer if path == "-" else stack.enter_context(Path(path).open("rb"))
-        if path == "-" or not file.seekable():
-            shutil.copyfileobj(file, file := stack.enter_context(tempfile.TemporaryFile()))
+        is_packed = file.peek(2).startswith(b"\x1f\x8b")
+        if path == "-" or is_packed or not file.seekable():  # it has to be gone through twice
+            source = stack.enter_context(gzip.open(file)) if is_packed else file
+            shutil.copyfileobj(source, file := stack.enter_context(tempfile.TemporaryFile()))
             file.seek(0)
-        file = gzip.open(file) if file.peek(2).startswith(b"\x1f\x8b") else file  # noqa: SIM115
         encoding = encoding or _encoding_of(file)
         file.seek(0)
         try:
-            yield stack.enter_context(io.TextIOWrapper(file, encoding, newline=""))
+            yield stack.enter_context(io.TextIOWrapper(file, encoding))
         except UnicodeError:
             raise InputError(_NOT_TEXT) from None
 

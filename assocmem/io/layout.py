@@ -17,29 +17,30 @@ from .table import Expect, unguarded
 class Layout(NamedTuple):
     first_line: int
     header: Row | None
-    columns: list[int]  # all but the empty ones
+    columns: range  # without the empty ones at either end
     entries: list[int]  # those that hold the numbers
     has_words: bool  # in its first column
 
 
 def is_comment(cells: list[str]) -> bool:
     """Not so a row that starts with a name such as #1, or with #N/A."""
-    if cells[0][:1] != "#" or not is_word(cells[0]):
-        return False
-    return not cells[0][1:2].strip() or len(cells) == 1 or is_word(cells[-1])
+    is_marked = cells[0][:1] == "#" and is_word(cells[0])
+    return is_marked and (not cells[0][1:2].strip() or len(cells) == 1 or is_word(cells[-1]))
 
 
 def find_layout(head: list[Row], marks: str, expect: Expect) -> Layout:
     rows = [row for row in head if row[0] >= (expect.first_line or 0) and not is_comment(row[1])]
     lengths = np.array([len(cells) for _, cells in rows], int)
     values = np.full((len(rows), lengths.max(initial=0)), np.nan)
-    word, figure = np.zeros((2, *values.shape), bool)
+    word, figure, filled = np.zeros((3, *values.shape), bool)
     for at, (_, cells) in enumerate(rows):
         values[at, : len(cells)] = found = numbers(cells, marks)
-        texts = [place for place, value in enumerate(found) if value is None]
-        word[at, texts] = [is_word(cells[place]) for place in texts]
-        figure[at, texts] = ~word[at, texts]  # a misspelt number is refused, never set aside
-    count = (figure := figure | ~np.isnan(values)).sum(axis=1)
+        figure[at] = filled[at] = ~np.isnan(values[at])
+        for j in np.flatnonzero(~figure[at, : len(cells)]).tolist():
+            filled[at, j] = cells[j].strip() != ""
+            if found[j] is None:  # a misspelt number is to be refused, and never set aside
+                (word if is_word(cells[j]) else figure)[at, j] = True
+    count = figure.sum(axis=1)
     if not count.any():
         raise InputError("it has no rows of numbers" if head else "it is empty")
     # Long rows of numbers outvote any number of settings such as "Gain,4".
@@ -52,8 +53,8 @@ def find_layout(head: list[Row], marks: str, expect: Expect) -> Layout:
     while start and (expect.first_line or _is_data(rows[start - 1][1], start - 1, count, words)):
         start -= 1
 
-    filled = [any(j < len(c) and c[j].strip() for _, c in rows[start:]) for j in range(width)]
-    left, right = filled.index(True), width - filled[::-1].index(True)
+    used = np.flatnonzero(filled[start:, :width].any(axis=0)).tolist()
+    left, right = used[0], used[-1] + 1
     above = [row for row in head if row[0] < rows[start][0]]
     header = _text_header(above, right, width, right > 2 or named[0] or bool(expect.size))
     if header and expect.header is False:
@@ -67,22 +68,20 @@ def find_layout(head: list[Row], marks: str, expect: Expect) -> Layout:
         corner = np.isnan(block[0, left]) and not np.isnan(block[1:2, left]).all()
         if not is_header(line, block[:, left + 1 :], corner, bool(header), expect):
             break
-        header, start = header or (line, [unguarded(cell) for cell in cells]), start + 1
+        header, start = header or (line, [*map(unguarded, cells), *[""] * width]), start + 1
         if start == len(rows):
             raise InputError("it has a header but no rows of numbers")
     body[:start], body[start] = False, True
     texts, figures = word[body].sum(axis=0), figure[body].sum(axis=0)
     named = (texts > figures) & ((figures == 0) | (np.arange(len(texts)) == left))
-    names = header and (header[1] + [""] * width)[:width]
-    if names:
-        columns = [j for j in range(width) if filled[j] or names[j]]
-    else:  # empty columns at either end count if the cue needs them
-        lack = max((expect.size or 0) + named.sum() - (right - left), 0)
-        columns = list(range(max(left - lack, 0), min(right + max(lack - left, 0), width)))
-    entries = _entries(columns, names, named, values[body], expect)
-    return Layout(
-        rows[start][0], header and (header[0], names), columns, entries, named[columns[0]]
-    )
+    names = header and header[1][:width]
+    used = sorted({*used, *(j for j, name in enumerate(names or ()) if name)})
+    # With no header, empty columns at either end count if the cue needs them.
+    lack = 0 if names else max((expect.size or 0) + named.sum() - (right - left), 0)
+    columns = range(max(used[0] - lack, 0), min(used[-1] + 1 + max(lack - left, 0), width))
+    kept = expect.chosen(used if names else list(columns), names)
+    entries = _entries(kept, columns[0], names, named, values[body], expect)
+    return Layout(rows[start][0], header, columns, entries, named[columns[0]])
 
 
 def _is_data(cells: list[str], at: int, count: Any, words: Any) -> bool:
@@ -100,7 +99,7 @@ def _is_data(cells: list[str], at: int, count: Any, words: Any) -> bool:
 def _text_header(above: list[Row], used: int, width: int, may_lack_corner: bool) -> Row | None:
     """The row that names the columns best. The others are titles, settings or units."""
     candidates = []
-    for line, raw in above[-1 if used <= 2 else -4 :]:
+    for line, raw in above[-1:] if used <= 2 else above:
         cells = [unguarded(cell) for cell in raw]
         if cells[0].startswith("#") and (len(cells) > used or cells[0] != "#"):
             name = cells[0].lstrip("# ")  # as numpy writes a header
@@ -109,30 +108,24 @@ def _text_header(above: list[Row], used: int, width: int, may_lack_corner: bool)
             cells = ["", *cells]
         is_full = 2 * sum(map(bool, cells)) > used or (len(cells) == 2 and cells[1])
         if len(cells) >= used and is_full and not any(cells[width:]):
-            candidates.append((line, cells))
+            candidates.append((line, cells + [""] * width))
     return max(candidates, key=lambda row: len(set(row[1]) - {""}), default=None)
 
 
-def _entries(columns: list[int], names: Any, named: Any, values: Any, expect: Expect) -> list[int]:
-    first, kept = columns[0], expect.chosen(columns, names)
-    if expect.row_names:
-        kept = [j for j in kept if j != first]
+def _entries(
+    kept: list[int], first: int, names: Any, named: Any, values: Any, expect: Expect
+) -> list[int]:
+    kept = [j for j in kept if j != first or not expect.row_names]
     labels = Counter(map(name_key, expect.labels or ())) if names else None
     if labels and Counter(key for j in kept if (key := name_key(names[j])) in labels) == labels:
         return [j for j in kept if name_key(names[j]) in labels]
     if expect.columns or len(kept) == expect.size:
         return kept
-    is_unique = len(values) > 4 and names
-    kept = [
-        j
-        for j in kept
-        if (j == first and expect.row_names is False)
-        or not (named[j] or (j != first and is_unique and _is_id(names[j], values[:, j])))
-    ]
+    ids = [j for j in kept if names and j != first and is_index(names[j], values[:, j], False)]
+    words = [j for j in kept if named[j] and (j != first or expect.row_names is None)]
+    kept = sorted(set(kept).difference(ids, words))
     if expect.row_names is None and kept[:1] == [first] and kept[1:]:
-        return kept[has_row_names(names and names[first], values[:, kept], expect) :]
-    return kept
-
-
-def _is_id(name: str, column: Any) -> bool:
-    return is_index(name, column) and len(set(column)) == len(column)
+        kept = kept[has_row_names(names and names[first], values[:, kept], expect) :]
+    # Some instruments repeat the axis beside each sample.
+    is_axis = expect.transpose and first not in kept
+    return [j for j in kept if not (is_axis and np.array_equal(values[:, j], values[:, first]))]

@@ -13,16 +13,23 @@ from ..inputs import Floats
 from .table import Expect
 
 _INDEX = re.compile(r"#|unnamed: 0|index|idx|no\.?|name|(\w+[ _])?id|row|sample|label", re.I)
+_DATE = re.compile(r"date([ _]?time)?|time[ _]?stamp", re.I)
 
 
-def is_index(name: str | None, column: Floats) -> bool:
-    whole = np.isfinite(column).all() and np.all(column % 1 == 0)
-    return bool(name is not None and whole and (not name or _INDEX.fullmatch(name)))
+def is_index(name: str, column: Floats, is_first: bool = True) -> bool:
+    """Whether its heading says that a column of numbers only identifies the rows."""
+    whole = all(value.is_integer() for value in column.tolist())
+    is_id = whole and (not name or _INDEX.fullmatch(name))
+    return bool(
+        _DATE.fullmatch(name) or (is_id and (is_first or len(set(column)) == len(column) > 4))
+    )
 
 
 def _compared(lines: Floats) -> tuple[bool, bool, bool, Any]:
     """Whether the first line is in order, alone in that, and far larger; each line's unevenness."""
-    sizes = np.abs(lines := np.nan_to_num(lines, posinf=0, neginf=0).clip(-1e100, 1e100))
+    sizes = np.abs(
+        lines := np.nan_to_num(lines[:200, :1000], posinf=0, neginf=0).clip(-1e100, 1e100)
+    )
     steps, typical = np.diff(lines, axis=1), np.median(sizes, axis=1)
     ordered = np.all(steps > 0, axis=1) | np.all(steps < 0, axis=1)
     large = typical[0] > max(20 * np.quantile(sizes[1:], 0.75), 5 * typical[1:].max())
@@ -59,7 +66,7 @@ def is_header(line: int, values: Floats, corner: bool, is_second: bool, expect: 
 def has_row_names(name: str | None, values: Floats, expect: Expect) -> bool:
     """For the first column of `values`, whose heading is `name`."""
     column, (count, width), size = values[:, 0], values.shape, expect.size
-    if width == size or is_index(name or None, column):
+    if width == size or (name and is_index(name, column)):
         return width != size
     whole, steps = is_index("", column), np.diff(np.nan_to_num(column, posinf=0, neginf=0))
     ordered, alone, large, uneven = _compared(values.T) if count > 3 else (False,) * 4

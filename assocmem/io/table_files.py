@@ -45,6 +45,8 @@ def _blocks(path: str | Path, expect: Expect) -> Iterator[Table]:
             yield from parse(sheets.parquet_rows(Path(path)), "", replace(expect, first_line=2))
         else:
             with opened(path, expect.encoding) as text:
+                arrays.refuse_octave(text.read(500), is_table=True)
+                text.seek(0)
                 yield from parse(*split_rows(text, expect.size), expect)
 
 

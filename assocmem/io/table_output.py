@@ -79,9 +79,11 @@ def _text_writer(path: Path | None, delimiter: str) -> Iterator[Writer]:
             line = msgspec.json.encode(row.tolist())[1:-1].decode()
             if "n" in line:  # JSON has null for both NaN and infinity
                 line = ",".join(map(str, row.tolist()))
-            if texts:
+            if table.notes:
                 line = delimiter.join(table.with_texts(line.split(","), map(quoted, texts)))
-            file.write((line if texts else line.replace(",", delimiter)) + "\n")
+            else:
+                line = delimiter.join([*map(quoted, texts), line.replace(",", delimiter)])
+            file.write(line + "\n")
 
     opener: Any = gzip.open if is_packed else open
     with (

@@ -16,7 +16,8 @@ import scipy.sparse
 import assocmem as am
 from assocmem import datasets
 from assocmem.io.table import Table
-from assocmem.io.table_files import read_table, write_table
+from assocmem.io.table_files import read_table
+from assocmem.io.table_output import write_table
 
 from .overheads import command
 from .timing import duration, timed

@@ -2,6 +2,7 @@ import importlib
 import sys
 import threading
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ from distributed import Client, LocalCluster
 from scipy.stats import binomtest
 
 import assocmem as am
+from assocmem.analysis import cluster as clusters
 from assocmem.analysis.fingerprint import fingerprint
 from assocmem.analysis.trials import wilson_interval
 
@@ -210,3 +212,51 @@ def test_an_impossible_point_is_refused_before_any_is_run(tmp_path, ran, setting
     with pytest.raises(am.InputError, match=complaint):
         am.sweep(out=tmp_path / "s.csv", **SMALL | settings)
     assert not ran and not (tmp_path / "s.csv").exists()
+
+
+def test_a_file_that_is_open_elsewhere_loses_no_point(tmp_path, monkeypatch, ran):
+    out, replace = tmp_path / "s.csv", Path.replace
+
+    def as_on_windows(draft, target):
+        if target == out:
+            raise PermissionError(13, "Access is denied", str(draft))
+        return replace(draft, target)
+
+    monkeypatch.setattr(Path, "replace", as_on_windows)
+    with pytest.warns(UserWarning, match="open in another program, so the sweep is in .*s-2.csv"):
+        result = am.sweep(out=out, **SMALL | {"k": [1, 2]})
+    assert am.sweep(out=tmp_path / "s-2.csv", **SMALL | {"k": [1, 2]}).rows == result.rows
+    assert len(ran) == 2 and [path.name for path in tmp_path.iterdir()] == ["s-2.csv"]
+
+
+def test_text_stays_text_in_a_spreadsheet_and_still_resumes(tmp_path, monkeypatch, ran):
+    monkeypatch.chdir(tmp_path)
+    Path("=é.py").write_text("from assocmem import Bregman")
+    for _ in range(2):
+        am.sweep(out="s.csv", protocol="=é.py:Bregman", **SMALL)
+    saved = Path("s.csv").read_text("utf-8")
+    assert saved.startswith("\ufeff") and ",'=é.py:Bregman," in saved and len(ran) == 1
+
+
+def test_dask_gets_a_protocols_file_and_names_what_it_lacks(tmp_path, monkeypatch):
+    module = importlib.import_module("assocmem.analysis.sweep")
+    (file := tmp_path / "p.py").write_text("from assocmem import Bregman")
+    settings = SMALL | {"protocol": f"{file}:Bregman"}
+    expected = am.sweep(**settings).rows
+    monkeypatch.setattr(module, "rehearse", lambda *_: file.unlink(missing_ok=True))
+    options = {"processes": False, "dashboard_address": None, "host": "127.0.0.1"}
+    with LocalCluster(n_workers=1, **options) as cluster, Client(cluster) as client:
+        assert am.sweep(scheduler=client, **settings).rows == expected
+        versions = client.get_versions(packages=["assocmem"])
+        next(iter(versions["workers"].values()))["packages"]["assocmem"] = "0.1.1"
+        with monkeypatch.context() as patch:
+            patch.setattr(client, "get_versions", lambda packages: versions)
+            with pytest.raises(am.InputError, match=r"worker .* has assocmem 0\.1\.1; install"):
+                am.sweep(scheduler=client, **SMALL)
+    monkeypatch.setattr(clusters, "PATIENCE", 0.1)
+    with (
+        LocalCluster(n_workers=0, **options) as cluster,
+        Client(cluster) as client,
+        pytest.raises(am.InputError, match="no workers"),
+    ):
+        am.sweep(scheduler=client, **SMALL)

@@ -4,6 +4,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 import scipy.io
@@ -166,3 +167,77 @@ def test_other_spellings_of_numbers_and_words_of_json():
     for word in ("true", "[1]", "1]"):
         with pytest.raises(InputError, match="line 3, column 2 must be a plain number"):
             read(f"4,2,7,1\n9,3,1,5\n6,{word},2,8\n")
+
+
+ROWS = [",".join(map(str, row)) for row in VALUES]
+
+
+@pytest.mark.parametrize("header", [None, False])
+def test_a_short_first_row_is_never_a_header_by_default(header):
+    with pytest.raises(InputError, match="line 1 must have 10 cells"):
+        read("\n".join([ROWS[0].rpartition(",")[0], *ROWS[1:]]), header=header)
+
+
+@pytest.mark.parametrize("names", ["", "x,"])
+@pytest.mark.parametrize("first", ["2,-,-,-,10,2", ",,,7,,", "NaN," * 5 + "NaN", "#N/A,?,-,1,--,"])
+@pytest.mark.parametrize("header", ["", "a,b,c,d,e,f\n"])
+def test_a_first_cue_with_missing_entries_is_kept(header, first, names):
+    text = f"{header and names + header}{names}{first}\n{names}1,2,-3,4,5,1\n{names}3,6,-9,2,5,3\n"
+    table = read(text, read_table, size=6)
+    assert table.values.shape == (3, 6) and table.values[2, 2] == -9
+    assert np.isfinite(table.values[0]).sum() == sum(cell.isdigit() for cell in first.split(","))
+
+
+def test_a_doubtful_second_header_needs_the_line():
+    text = "\n".join([",".join(NAMES), ",".join(map(str, range(1, 11))), *ROWS])
+    with pytest.raises(InputError, match="--first-line 3 or 2"):
+        read(text)
+    assert [len(read(text, first_line=line).values) for line in (3, 2)] == [12, 13]
+    assert read(text, first_line=3).header == NAMES
+
+
+@pytest.mark.parametrize(
+    ("last", "complaint"),
+    [
+        ("z,1.5", "line 13 must have 11 cells"),  # cut short
+        ("END\nz," + ROWS[0], "line 13 must have 11 cells"),  # data follows the marker
+        ("z,12%" + ",1" * 9, "line 13, column 2 must be a plain number"),
+    ],
+)
+def test_a_damaged_last_row_is_no_footer(last, complaint):
+    with pytest.raises(InputError, match=complaint):
+        read("\n".join([*(f"r{i},{row}" for i, row in enumerate(ROWS)), last]))
+
+
+@pytest.mark.parametrize("spelling", ["{} kg", "({})", "{}%", "<{}"])
+def test_a_column_of_misspelt_numbers_is_not_taken_for_names(spelling):
+    with pytest.raises(InputError, match="line 2, column 1 must be a plain number"):
+        read("a,b,c\n" + f"{spelling.format(1.5)},2,3\n" * 3)
+
+
+def test_a_mark_that_could_be_either_needs_the_flag():
+    text = "1,234\t2,500\n4,000\t5,125\n"
+    assert [read(text, decimal=mark).values[0, 0] for mark in ",."] == [1.234, 1234]
+
+
+def test_what_comes_only_after_many_plain_rows():
+    text = "x;4;2\n" * 20_000 + "é;1,5;3\n"
+    table = read(text.encode("cp1252"))
+    assert table.row_names[-1] == "é" and table.values[-1].tolist() == [1.5, 3]
+    assert read("Ток,Фаза\n1,2\n".encode("cp1251"), encoding="cp1251").header == ["Ток", "Фаза"]
+
+
+def test_an_axis_that_is_repeated_beside_each_sample():
+    text = "\n".join(
+        f"{400 + 2 * i},{a},{400 + 2 * i},{b}" for i, (a, b) in enumerate(VALUES.T[:2].T)
+    )
+    assert np.array_equal(read(text, transpose=True).values, VALUES.T[:2])
+
+
+def test_names_stay_text_in_a_workbook(tmp_path):
+    write_table(tmp_path / "t.xlsx", Table(np.array([[np.nan, 2]]), ["=1+1", "#N/A"], ["007"]))
+    header, row = openpyxl.load_workbook(tmp_path / "t.xlsx").active
+    assert [(cell.value, cell.data_type) for cell in (*header[1:], *row[::2])] == [
+        *[(text, "s") for text in ("=1+1", "#N/A", "007")],
+        (2, "n"),
+    ]
