@@ -156,7 +156,8 @@ def recall(
         table_writer(out) as write,
         progress_bar("recalling"),
     ):
-        for block in source.copies_together() if hardware else source:
+        draws_by_cue = hardware or ".py:" in (protocol or "")
+        for block in source.copies_together() if draws_by_cue else source:
             result = stored.recall(block.values[:, source.order], **settings)
             recalled = replace(block, values=np.empty(block.values.shape))
             recalled.values[:, source.order] = result.message

@@ -42,7 +42,7 @@ def read_rows(path: Path, variable: str | None) -> Iterator[Floats]:
     if path.suffix.lower() == ".npy":
         with path.open("rb") as file:
             shape, by_columns, dtype = npy_header(file, path.stat().st_size)
-            if len(shape) == 2 and math.prod(shape) and not by_columns:
+            if len(shape) == 2 and all(shape) and not by_columns:
                 count, width = shape
                 for first in range(0, count, step := block_rows(width)):
                     rows = min(step, count - first)

@@ -8,6 +8,7 @@ from collections import deque
 from collections.abc import Iterator
 from itertools import chain
 from operator import itemgetter
+from typing import Any
 
 import numpy as np
 
@@ -20,7 +21,7 @@ from .table import Expect, Note, Table, block_rows, unguarded
 def parse(rows: Iterator[Row], delimiter: str, expect: Expect) -> Iterator[Table]:
     """The layout comes from the first rows alone, so the size of a block changes nothing."""
     blank: deque[int] = deque(maxlen=expect.size or 0)
-    rows = (row for row in rows if any(map(str.strip, row[1])) or blank.append(row[0]))
+    rows = (row for row in rows if any(map(str.strip, row[1])) or blank.append(row[0]))  # type: ignore[func-returns-value]
     head, room = [], 8000  # about that many cells, or 16 long rows
     while room > 0 and (row := next(rows, None)):
         head.append(row)
@@ -36,7 +37,7 @@ def parse(rows: Iterator[Row], delimiter: str, expect: Expect) -> Iterator[Table
     aside = sorted(set(layout.columns) - set(entries))
     is_run = entries[-1] - entries[0] < len(entries)
     pick = itemgetter(*[slice(entries[0], entries[-1] + 1)] if is_run else entries)
-    block, sums, most = [], np.zeros(len(entries)), block_rows(len(entries))
+    block, sums, most = list[Any](), np.zeros(len(entries)), block_rows(len(entries))
     packed = struct.Struct(f"{len(entries)}d").pack
 
     def table() -> Table:

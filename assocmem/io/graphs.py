@@ -61,8 +61,9 @@ def _read_matrix_market(text: IO[str]) -> Any:
     is_listed, field, symmetry = banner[2] == "coordinate", *banner[3:]
     one_of("its field", field, ("real", "double", "integer", "unsigned-integer", "pattern"))
     one_of("its symmetry", symmetry, _MIRRORS)
-    sizes = next(line for line in chain(text, "0") if line.strip()[:1] not in ("", "%")).split()
-    m, n, count = map(int, sizes if is_listed else [*sizes, int(sizes[0]) * int(sizes[1])])
+    line = next(line for line in chain(text, "0") if line.strip()[:1] not in ("", "%"))
+    m, n, *declared = map(int, line.split())
+    count = declared[0] if is_listed else m * n
     size = 100 * (m + n) + 64 * count
     require_room(f"a {m:,} x {n:,} matrix of {count:,} entries", size, "check its size line")
     width, mirror = 2 * is_listed + (field != "pattern"), _MIRRORS[symmetry]

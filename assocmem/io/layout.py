@@ -45,7 +45,7 @@ def find_layout(head: list[Row], marks: str, expect: Expect) -> Layout:
         raise InputError("it has no rows of numbers" if head else "it is empty")
     # Long rows of numbers outvote any number of settings such as "Gain,4".
     width = int(np.bincount(lengths, count**2).argmax())
-    full = count * (lengths >= width)
+    full = count * (lengths >= width) * ~filled[:, width:].any(axis=1)
     start = int(np.argmax(1.5 * full > (full**2).sum() / full.sum()))
     body = (full >= min(2, full[start])) & (np.arange(len(rows)) >= start)
     named = word[body].sum(axis=0) > figure[body].sum(axis=0)

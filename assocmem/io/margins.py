@@ -65,11 +65,13 @@ def is_header(line: int, values: Floats, corner: bool, is_second: bool, expect: 
 
 def has_row_names(name: str | None, values: Floats, expect: Expect) -> bool:
     """For the first column of `values`, whose heading is `name`."""
-    column, (count, width), size = values[:, 0], values.shape, expect.size
+    column, count, width, size = values[:, 0], len(values), len(values[0]), expect.size
     if width == size or (name and is_index(name, column)):
         return width != size
-    whole, steps = is_index("", column), np.diff(np.nan_to_num(column, posinf=0, neginf=0))
-    ordered, alone, large, uneven = _compared(values.T) if count > 3 else (False,) * 4
+    whole, steps = is_index("", column), np.diff(column.clip(-1e100, 1e100))
+    ordered, alone, large, uneven = (
+        _compared(values.T) if count > 3 else (False, False, False, steps)
+    )
     axis = ordered and (large or uneven[0] < min(0.5, np.median(uneven[1:]) / 3))
     if size and (width == size + 1 or width == 2):  # a column too many, or one cue beside labels
         return name is not None or axis or (whole and len(set(column)) == count)

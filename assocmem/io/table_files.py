@@ -62,13 +62,13 @@ def read_complete(path: str | Path, expect: Expect = Expect()) -> Table:  # noqa
     table = read_table(path, expect)
     saved = table.transposed() if expect.transpose else table
     if (bad := ~np.isfinite(saved.values)).any():
-        row, column = np.unravel_index(bad.argmax(), bad.shape)
+        row, column = divmod(int(bad.argmax()), bad.shape[1])
         line = f" (line {saved.lines[row]})" if saved.lines else ""
         name = f" ({saved.header[column]!r})" if saved.header else ""
         places = saved.with_texts(list(range(bad.shape[1])), saved.texts())
         complaint = "is empty or not a number; fill it in or remove that row"
         raise InputError(
-            f"{path}: row {row + 1}{line}, column {places.index(int(column)) + 1}{name} "
+            f"{path}: row {row + 1}{line}, column {places.index(column) + 1}{name} "
             + ("is infinite; correct it" if np.isinf(saved.values[row, column]) else complaint)
         )
     return table

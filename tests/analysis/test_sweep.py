@@ -244,7 +244,12 @@ def test_dask_gets_a_protocols_file_and_names_what_it_lacks(tmp_path, monkeypatc
     settings = SMALL | {"protocol": f"{file}:Bregman"}
     expected = am.sweep(**settings).rows
     monkeypatch.setattr(module, "rehearse", lambda *_: file.unlink(missing_ok=True))
-    options = {"processes": False, "dashboard_address": None, "host": "127.0.0.1"}
+    options = {
+        "processes": False,
+        "protocol": "tcp",
+        "dashboard_address": None,
+        "host": "127.0.0.1",
+    }
     with LocalCluster(n_workers=1, **options) as cluster, Client(cluster) as client:
         assert am.sweep(scheduler=client, **settings).rows == expected
         versions = client.get_versions(packages=["assocmem"])
