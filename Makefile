@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint figures bench
+.PHONY: demo test lint versions figures bench
 
 demo: .venv/.base
 	$(BIN)/assocmem demo --out demo
@@ -13,6 +13,9 @@ lint: .venv/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+versions: .venv/.dev
+	.ci/versions
 
 figures: .venv/.dev
 	set -e; for script in sims/[a-z]*.py; do $(BIN)/python -m sims.$$(basename $$script .py); done

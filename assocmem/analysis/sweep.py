@@ -21,6 +21,7 @@ from ..datasets import MODELS
 from ..engine.native.threads import in_parallel, thread_count
 from ..errors import InputError
 from ..graph import Graph
+from ..hardware import share_or_nodes
 from ..inputs import one_of, own_generator, whole
 from ..io.files import parsing, replacing, writable
 from ..io.table import guarded, unguarded
@@ -77,11 +78,31 @@ def sweep(
 ) -> Sweep:
     """Measure how often recall fails, at every combination of the settings given as lists.
 
-    Settings are `k`, `n`, `m`, `model`, `errors`, `protocol`, `missing`, `burst`, `rounds`,
-    `trials`, `tolerance`, `seed`, any field of Hardware, and any constant of the protocol. With a
-    `memory`, its graph takes the place of a drawn one. Each finished point goes to the CSV file
-    `out`, and points that are there already are not run again, unless their protocol has been
-    edited since. `scheduler` is a Dask address or client.
+    Parameters
+    ----------
+    memory : Memory, optional
+        Its graph takes the place of a drawn one.
+    out : path, optional
+        A CSV file that gets each finished point. Points that are there already are not run again,
+        unless their protocol has been edited since.
+    scheduler : str or distributed.Client, optional
+        The Dask cluster to run on.
+    progress : bool
+        Whether to show a bar.
+    **settings
+        `k`, `n`, `m`, `model`, `errors`, `protocol`, `missing`, `burst`, `rounds`, `trials`,
+        `tolerance`, `seed`, any field of Hardware, and any constant of the protocol.
+
+    Returns
+    -------
+    Sweep
+        A row for each point. Index it by a setting or a result to get that column.
+
+    Examples
+    --------
+    >>> import assocmem as am
+    >>> am.sweep(n=40, k=[2, 20], trials=5)["failures"].tolist()
+    [0, 5]
     """
     if "k" not in settings:
         raise InputError("a sweep needs k, the number of wrong entries, as a number or a list")
@@ -162,22 +183,17 @@ def _listed(name: str, value: Any) -> list[Any]:
     values = list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
     if not values:
         raise InputError(f"{name} must have at least one value, got {value!r}")
-    values = [_plain(item) for item in values]
-    if name.startswith("dead_") and all(type(item) is int for item in values) and max(values) > 1:
-        return [tuple(values)]  # these cannot be shares, so they are one list of nodes
-    return values
-
-
-def _plain(item: Any) -> Any:
-    if isinstance(item, list | tuple | range | np.ndarray):
-        return tuple(map(_plain, item))
-    return item.item() if isinstance(item, np.generic) else item
+    values = [item.item() if isinstance(item, np.generic) else item for item in values]
+    if name not in ("dead_constraints", "dead_messages"):
+        return values
+    is_one_list = all(type(item) is int for item in values) and any(values)  # they are no shares
+    return [share_or_nodes(name, item) for item in ([values] if is_one_list else values)]
 
 
 def _text(value: Any) -> str:
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
-    text = str(list(value) if isinstance(value, tuple) else value)
+    text = str(value)
     if isinstance(value, Protocol) and text == object.__repr__(value):  # it is no dataclass
         text = f"{type(value).__name__}({', '.join(f'{k}={v}' for k, v in vars(value).items())})"
     return text if isinstance(value, str) else re.sub(r" at 0x\w+", "", text)

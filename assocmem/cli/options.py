@@ -39,8 +39,8 @@ ProtocolName = Annotated[
     str | None,
     typer.Option(
         "--protocol",
-        help="ist, bregman, fista, vamp, mixturevamp, gated, spiking, bp, expander, vote "
-        "or FILE.py:CLASS.",
+        help="ist, bregman, fista, vamp, mixturevamp, gated, spiking, lif, bp, expander, "
+        "vote or FILE.py:CLASS.",
     ),
 ]
 Constants = Annotated[

@@ -75,7 +75,7 @@ def split_rows(text: IO[str], size: int | None) -> tuple[Iterator[Row], str]:
     filled = [line[:300].strip("\r\n") for line in head if line.strip() and line[:2] != "# "]
 
     def merit(delimiter: str) -> int:
-        cells = (c for _, row in _split(filled[:: 1 + len(filled) // 12], delimiter) for c in row)
+        cells = (c for _, row in _split(filled[:: 1 + len(filled) // 30], delimiter) for c in row)
         count = sum(bool(_DECIMAL.fullmatch(c)) or number(c) is not None for c in cells if c)
         return count if delimiter == " " else 3 * count  # names such as "row 1" have spaces too
 

@@ -146,3 +146,17 @@ def test_a_sparse_graph_is_learned_with_fan_in(run):
     assert "30 exact constraints of at most 8" in run("learn rows.csv -o sparse.npz --fan-in 8")
     assert am.load("sparse.npz").graph.edge_count == 180
     assert "found 0 exact" in run("learn rows.csv -o none.npz --fan-in 3 --local", status=2)
+
+
+def test_dead_nodes_are_a_share_or_a_list(run, files):
+    for given, dead in (("[3]", [3]), ("3,4", [3, 4]), ("[0:2,9]", [0, 1, 2, 9])):
+        run(f"simulate memory.npz cue.csv -o t.npz --rounds 2 --hardware dead_messages={given}")
+        assert np.flatnonzero(am.load("t.npz").died[1] == 0).tolist() == dead
+    run("recall memory.npz cue.csv --hardware dead_constraints=0.1 --hardware prune=0")
+    line = "sweep --n 40 --k 2 --trials 3 --vary rounds=300 --vary mismatch=0,0.3 -o s.csv"
+    for _ in range(2):  # the second time, it resumes
+        run(f"{line} --vary dead_constraints=0,0.1,[3],[0:17]")
+    failures = pd.read_csv("s.csv").set_index(["mismatch", "dead_constraints"]).failures
+    assert len(failures) == 8 and failures[0, "0"] == failures[0, "(3,)"] == 0
+    assert failures[0, str(tuple(range(18)))] == failures[0.3, "0"] == 3
+    assert am.sweep(n=40, k=1, trials=1, dead_messages=[3, 4])["dead_messages"].tolist() == [(3, 4)]
