@@ -9,7 +9,7 @@ import numpy as np
 
 from ..cues import name_key
 from ..errors import InputError
-from .cells import Row, is_word, numbers
+from .cells import Row, is_word, number, numbers
 from .margins import has_row_names, is_header, is_index
 from .table import Expect, unguarded
 
@@ -40,6 +40,7 @@ def find_layout(head: list[Row], marks: str, expect: Expect) -> Layout:
             filled[at, j] = cells[j].strip() != ""
             if found[j] is None:  # a misspelt number is to be refused, and never set aside
                 (word if is_word(cells[j]) else figure)[at, j] = True
+                values[at, j] = number(cells[j].replace(",", "."))  # a header may have either mark
     count = figure.sum(axis=1)
     if not count.any():
         raise InputError("it has no rows of numbers" if head else "it is empty")

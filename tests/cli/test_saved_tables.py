@@ -109,7 +109,7 @@ WAYS = {
 
 
 @pytest.mark.parametrize("name", WAYS)
-def test_every_way_of_saving_gives_the_same_messages(run, name):
+def test_every_way_of_saving(run, name):
     turn = "--transpose" * name.startswith("columns")
     WAYS[name](STORED, Path(name))
     header = "--header" * (name == "two axes.csv")  # its numbers are the size of the data

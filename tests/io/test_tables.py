@@ -241,3 +241,10 @@ def test_names_stay_text_in_a_workbook(tmp_path):
         *[(text, "s") for text in ("=1+1", "#N/A", "007")],
         (2, "n"),
     ]
+
+
+def test_a_header_of_numbers_may_have_the_other_mark():
+    table = read(
+        pd.DataFrame(VALUES, columns=WAVELENGTHS).to_csv(sep=";", decimal=",", index=False)
+    )
+    assert table.header == WAVELENGTHS and np.array_equal(table.values, VALUES)
