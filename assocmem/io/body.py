@@ -53,9 +53,8 @@ def parse(rows: Iterator[Row], delimiter: str, expect: Expect) -> Iterator[Table
 
     for line, cells in _without_footer(chain(head, rows), layout, left_out):
         if len(cells) < end or "".join(cells[:first] + cells[end:]).strip():
-            raise _refusal(
-                line, f" must have {end} cells like the others, got {len(cells)}", layout
-            )
+            complaint = f" must have {end} cells like the others, got {len(cells)}"
+            raise _refusal(line, complaint, layout)
         chosen = cells if len(cells) == len(entries) else pick(cells)
         found = numbers(chosen, marks := marks or marks_in(chosen, delimiter))
         try:

@@ -67,7 +67,9 @@ def find_layout(head: list[Row], marks: str, expect: Expect) -> Layout:
         if not header and len(cells) == right - 1 and not word[start, 0]:  # R leaves the corner out
             cells, block[0] = ["", *cells], np.roll(block[0], 1)
         corner = np.isnan(block[0, left]) and not np.isnan(block[1:2, left]).all()
-        if not is_header(line, block[:, left + 1 :], corner, bool(header), expect):
+        corner &= width != expect.size and (word[start, left] or not cells[left].strip())
+        compared = [j for j in used if j > left and not (word[start, j] or named[j])]
+        if not is_header(line, block[:, compared], corner, bool(header), expect):
             break
         header, start = header or (line, [*map(unguarded, cells), *[""] * width]), start + 1
         if start == len(rows):

@@ -19,17 +19,14 @@ _DATE = re.compile(r"date([ _]?time)?|time[ _]?stamp", re.I)
 def is_index(name: str, column: Floats, is_first: bool = True) -> bool:
     """Whether its heading says that a column of numbers only identifies the rows."""
     whole = all(value.is_integer() for value in column.tolist())
-    is_id = whole and (not name or _INDEX.fullmatch(name))
-    return bool(
-        _DATE.fullmatch(name) or (is_id and (is_first or len(set(column)) == len(column) > 4))
-    )
+    is_id = whole and (is_first or len(set(column)) == len(column) > 4)
+    return bool(_DATE.fullmatch(name) or (is_id and (not name or _INDEX.fullmatch(name))))
 
 
 def _compared(lines: Floats) -> tuple[bool, bool, bool, Any]:
     """Whether the first line is in order, alone in that, and far larger; each line's unevenness."""
-    sizes = np.abs(
-        lines := np.nan_to_num(lines[:200, :1000], posinf=0, neginf=0).clip(-1e100, 1e100)
-    )
+    lines = np.nan_to_num(lines[:200, :1000], posinf=0, neginf=0).clip(-1e100, 1e100)
+    sizes = np.abs(lines)
     steps, typical = np.diff(lines, axis=1), np.median(sizes, axis=1)
     ordered = np.all(steps > 0, axis=1) | np.all(steps < 0, axis=1)
     large = typical[0] > max(20 * np.quantile(sizes[1:], 0.75), 5 * typical[1:].max())
@@ -41,7 +38,7 @@ def is_header(line: int, values: Floats, corner: bool, is_second: bool, expect: 
     """For the first row of `values`. A `corner` has no number, where the rows below have one."""
     if (expect.header is not None and not is_second) or len(values) == 1:
         return bool(expect.header) and not is_second
-    values = values[:, ~np.isnan(values[0])]
+    has_gaps, values = np.isnan(values[0]).any(), values[:, ~np.isnan(values[0])]
     row, count = values[0], values.shape[1]
     if count < 2 or np.isinf(row).any():
         return corner and not is_second and row.tolist() == [0]  # as pandas heads a Series
@@ -54,7 +51,8 @@ def is_header(line: int, values: Floats, corner: bool, is_second: bool, expect: 
         sure |= (counts and (alone or corner)) or (ordered and count > 3 and large)
         sure |= corner and alone and count > 7
         unclear = (ordered and count > 3 and uneven[0] < 1e-3) or (alone and count > 7)
-    if not sure and (unclear or (large and expect.size is None and len(values) > 8)):
+    unclear |= large and expect.size is None and len(values) > 8
+    if has_gaps if sure else unclear:
         flags = f"--first-line {line + 1} or {line}" if is_second else "--header or --no-header"
         raise InputError(
             f"line {line} ({row[0]:g}, {row[1]:g}, ...) could be a header of numbers or data; "
@@ -69,12 +67,11 @@ def has_row_names(name: str | None, values: Floats, expect: Expect) -> bool:
     if width == size or (name and is_index(name, column)):
         return width != size
     whole, steps = is_index("", column), np.diff(column.clip(-1e100, 1e100))
-    ordered, alone, large, uneven = (
-        _compared(values.T) if count > 3 else (False, False, False, steps)
-    )
+    ordered, alone, large, uneven = _compared(values.T) if count > 3 else (False, False, False, [])
     axis = ordered and (large or uneven[0] < min(0.5, np.median(uneven[1:]) / 3))
     if size and (width == size + 1 or width == 2):  # a column too many, or one cue beside labels
-        return name is not None or axis or (whole and len(set(column)) == count)
+        is_headed = name is not None and (width > size or ordered or not name)
+        return is_headed or axis or (whole and len(set(column)) == count)
     if count > 4 and column[0] in (0, 1) and np.all(steps == 1):
         return True
     if expect.transpose:

@@ -248,3 +248,16 @@ def test_a_header_of_numbers_may_have_the_other_mark():
         pd.DataFrame(VALUES, columns=WAVELENGTHS).to_csv(sep=";", decimal=",", index=False)
     )
     assert table.header == WAVELENGTHS and np.array_equal(table.values, VALUES)
+
+
+def test_a_cue_with_gaps_is_never_dropped_for_looking_like_a_header():
+    ramp = "-," + ",".join(str(j**2 / 50) for j in range(3, 12))
+    with pytest.raises(InputError, match="--header or --no-header"):
+        read("\n".join([ramp, *ROWS]), read_table, size=10)
+    with pytest.raises(InputError, match="--header or --no-header"):
+        read("1,-,3,2\n5,4,4,1\n", read_table, size=4, labels=range(4))
+
+
+def test_two_cues_in_columns_are_not_one_cue_with_labels():
+    text = pd.DataFrame(VALUES[:2].T, columns=["a", "b"]).to_csv(index=False)
+    assert read(text, size=10).values.shape == (10, 2)
