@@ -6,6 +6,7 @@ import operator
 import pickle
 import time
 from collections.abc import Callable, Iterator, Sequence
+from pkgutil import resolve_name
 from typing import Any
 
 from ..errors import InputError
@@ -59,12 +60,13 @@ def on_dask(
 
 def _check_versions(client: Any) -> None:
     """Another release would give other numbers, or fail with an error that names no cause."""
-    found = client.get_versions(packages=["assocmem"])
-    machines = {"the scheduler": found["scheduler"]}
-    machines |= {f"the worker {address}": own for address, own in found["workers"].items()}
-    for machine, own in machines.items():
-        for name in ("distributed",) if own is found["scheduler"] else ("distributed", "assocmem"):
-            theirs, ours = own["packages"].get(name), found["client"]["packages"][name]
-            if theirs != ours:
-                has = f"{name} {theirs}" if theirs else f"no {name}"
+    for package in ("distributed", "assocmem"):
+        ours = resolve_name(name := f"{package}:__version__")
+        workers = client.run(resolve_name, name, on_error="return")
+        found = {f"the worker {address}": version for address, version in workers.items()}
+        if package == "distributed":
+            found["the scheduler"] = client.run_on_scheduler(resolve_name, name)
+        for machine, theirs in found.items():
+            if theirs != ours and not isinstance(theirs, OSError):  # it has died meanwhile
+                has = f"{package} {theirs}" if isinstance(theirs, str) else f"no working {package}"
                 raise InputError(f"{machine} has {has}; install version {ours} there, as here")

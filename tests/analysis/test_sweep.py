@@ -252,10 +252,13 @@ def test_dask_gets_a_protocols_file_and_names_what_it_lacks(tmp_path, monkeypatc
     }
     with LocalCluster(n_workers=1, **options) as cluster, Client(cluster) as client:
         assert am.sweep(scheduler=client, **settings).rows == expected
-        versions = client.get_versions(packages=["assocmem"])
-        next(iter(versions["workers"].values()))["packages"]["assocmem"] = "0.1.1"
         with monkeypatch.context() as patch:
-            patch.setattr(client, "get_versions", lambda packages: versions)
+            ask = client.run
+
+            def older(function, name, **options):
+                return {"w": "0.1.1"} if "assocmem" in name else ask(function, name, **options)
+
+            patch.setattr(client, "run", older)
             with pytest.raises(am.InputError, match=r"worker .* has assocmem 0\.1\.1; install"):
                 am.sweep(scheduler=client, **SMALL)
     monkeypatch.setattr(clusters, "PATIENCE", 0.1)
