@@ -129,6 +129,11 @@ def _entries(
     kept = sorted(set(kept).difference(ids, words))
     if expect.row_names is None and kept[:1] == [first] and kept[1:]:
         kept = kept[has_row_names(names and names[first], values[:, kept], expect) :]
+    is_unlabelled = expect.transpose and first in kept and kept[1:] and len(values) > 7
+    if is_unlabelled and has_row_names(None, values[:, kept[::-1]], expect):
+        raise InputError(
+            f"column {kept[-1] + 1} looks like an axis; add --skip-columns or --columns"
+        )
     # Some instruments repeat the axis beside each sample.
     is_axis = expect.transpose and first not in kept
     return [j for j in kept if not (is_axis and np.array_equal(values[:, j], values[:, first]))]

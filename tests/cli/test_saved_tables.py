@@ -132,6 +132,8 @@ def test_an_axis_down_the_first_column_needs_a_flag(run):
     assert "12 rows of 41 entries" in run("learn s.csv -o m.npz --no-row-names")
     run("learn s.csv -o m.npz --transpose")
     assert "add --transpose" in run("recall m.npz s.csv", status=2)
+    in_columns(STORED).assign(nm=AXIS).to_csv("last.csv", index=False)
+    assert "column 41 looks like an axis" in run("learn last.csv -o x.npz --transpose", status=2)
     in_columns(STORED[:12]).to_csv("square.csv")
     assert "add --transpose" in run("recall m.npz square.csv", status=2)
 
