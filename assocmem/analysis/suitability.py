@@ -51,7 +51,10 @@ def info(source: Any, rank: int | None = None, *, labels: Any = None) -> Info:
         return Info(False, str(error))
     weak = memory.weak_entries
     if memory.rank == 0:
-        return Info(False, "the rank is 0, so the memory holds one message alone", memory, weak)
+        hint = "; B has more rows than columns: transpose it?" * (memory.graph.m > memory.graph.n)
+        return Info(
+            False, f"the rank is 0, so the memory holds one message alone{hint}", memory, weak
+        )
     if not memory.generalises:
         return Info(False, memory.remark, memory, weak, _capacity(memory))
     if memory.noise_share > 0.7:
