@@ -8,14 +8,27 @@ from itertools import product
 
 import matplotlib.pyplot as plt
 import numpy as np
+from scipy.spatial.distance import cdist
+from scipy.special import softmax
 
 import assocmem as am
-from assocmem.viz.style import SERIES
+from assocmem.analysis.trials import wilson_interval
+from assocmem.viz.style import BLUE, GREEN, GREY, ORANGE, VERMILION
 
 from ._figures import measured, save
 
 N, CUES, ALPHABET = 64, 100, (-2, -1, 1, 2)
 DAMAGE = {"subspace": (0, 4, 8, 12, 16, 20), "sparse code": (0, 0.05, 0.1, 0.15, 0.2, 0.3)}
+SHARPNESS = 100  # so that the nearest example takes nearly all the attention
+DISTANCES = {"Manhattan": "cityblock", "Euclidean": "sqeuclidean"}
+COLOURS = {
+    "constraint memory": BLUE,
+    "dictionary memory": GREEN,
+    "modern Hopfield, Manhattan": VERMILION,
+    "modern Hopfield, Euclidean": ORANGE,
+    "classical Hopfield": GREY,
+}
+TITLES = {"subspace": "Messages in a subspace", "sparse code": "Sums of 4 atoms"}
 
 
 def classical(examples, cues):
@@ -27,12 +40,10 @@ def classical(examples, cues):
     return state
 
 
-def modern(examples, cues):
-    """Softmax attention over the examples, by distance, since their norms differ."""
+def modern(examples, cues, metric):
+    """Softmax attention over the examples, by distance (Millidge et al., ICML 2022)."""
     for _ in range(3):
-        scores = 20 * (cues @ examples.T - np.sum(examples**2, axis=1) / 2)
-        attention = np.exp(scores - scores.max(axis=1, keepdims=True))
-        cues = attention @ examples / attention.sum(axis=1, keepdims=True)
+        cues = softmax(-SHARPNESS * cdist(cues, examples, metric), axis=1) @ examples
     return cues
 
 
@@ -54,7 +65,8 @@ def measure():
             if kind == "subspace":
                 cues = stored + am.datasets.errors(N, damage, count=CUES, seed=rng)
             found = {name: memory.recall(cues).message for name, memory in memories.items()}
-            found["modern Hopfield"] = modern(examples, cues)
+            for name, metric in DISTANCES.items():
+                found[f"modern Hopfield, {name}"] = modern(examples, cues, metric)
             close = {
                 name: np.linalg.norm(each - stored, axis=1) < 0.01 * np.linalg.norm(stored, axis=1)
                 for name, each in found.items()
@@ -72,19 +84,26 @@ def measure():
                 }
 
 
+def draw_panel(ax, panel):
+    """Bars side by side, since lines at none or all would hide each other."""
+    for place, (name, colour) in enumerate(COLOURS.items()):
+        rows = panel[panel.network == name]
+        at, shares = np.arange(len(rows)) + 0.16 * (place - 2), rows.recalled.to_numpy()
+        low, high = np.transpose([wilson_interval(CUES * share, CUES) for share in shares])
+        ax.bar(at, shares + 0.02, 0.15, bottom=-0.02, color=colour, label=name)
+        ax.vlines(at, low, high, color="black", lw=0.6)
+    ax.set_xticks(range(len(rows)), [f"{damage:g}" for damage in rows.damage])
+    ax.set(ylim=(-0.02, 1.02), yticks=(0, 0.5, 1), yticklabels=("none", "half", "all"))
+
+
 if __name__ == "__main__":
-    table = measured("hopfield", measure)
-    figure, axes = plt.subplots(2, 2, figsize=(9, 5.6), sharey=True)
-    for ax, ((kind, which), panel) in zip(
-        axes.flat, table.groupby(["kind", "messages"], sort=False), strict=True
-    ):
-        networks = panel.groupby("network", sort=False)
-        for (name, rows), colour, look in zip(
-            networks, SERIES, ("o-", "s--", "^-.", "x:"), strict=False
-        ):
-            ax.plot(rows.damage, rows.recalled, look, color=colour, mfc="none", label=name)
-        xlabel = "wrong entries of 64" if kind == "subspace" else "noise in each entry"
-        ax.set(title=f"{which} {kind} messages", xlabel=xlabel)
-    figure.supylabel("share recalled to 1%, from 8,000 examples")
-    figure.legend(*axes[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=4)
+    panels = measured("hopfield", measure).groupby(["kind", "messages"], sort=False)
+    figure, axes = plt.subplots(2, 2, figsize=(10.5, 5.6), sharey=True)
+    for ax, ((kind, which), panel) in zip(axes.flat, panels, strict=True):
+        draw_panel(ax, panel)
+        among = "among the 8,000 examples" if which == "seen" else "never seen"
+        ax.set_title(f"{TITLES[kind]}, {among}", loc="left", weight="bold")
+        ax.set_xlabel("wrong entries of 64" if kind == "subspace" else "noise in each entry")
+    figure.supylabel(f"cues recalled to within 1%, of {CUES}, with 95% interval", fontsize=9)
+    figure.legend(*axes[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=5)
     save(figure, "hopfield")

@@ -11,7 +11,7 @@ _ENTRIES, _CONSTRAINTS, _WRONG = 32, 20, 3
 
 
 def demo(out: Annotated[Path, typer.Option(help="The folder to write to.")] = Path("demo")) -> None:
-    """Learn, simulate, check, animate and recall, on a small example."""
+    """Learn, recall node by node, check and animate, on a small example."""
     import numpy as np
 
     import assocmem as am
@@ -28,28 +28,25 @@ def demo(out: Annotated[Path, typer.Option(help="The folder to write to.")] = Pa
     cue = message + am.datasets.errors(_ENTRIES, _WRONG, seed=3)
     print(f"2. Corrupted a new message at entries {np.flatnonzero(cue != message).tolist()}")
 
-    def error_of(found: np.ndarray) -> str:
-        return f"relative error {np.linalg.norm(found - message) / np.linalg.norm(message):.1e}"
+    print("3. Recalling it node by node (the first run compiles the kernels)", flush=True)
+    result = memory.recall(cue, protocol=am.Bregman(), record=True)
+    assert result.trace
+    print(f"   Bregman: {result.status} in {result.rounds} rounds")
+    for entry in np.flatnonzero(result.error):
+        values = cue[entry], result.message[entry], message[entry]
+        print("   entry {:2}: cue {:7.3f}, recalled {:7.3f}, stored {:7.3f}".format(entry, *values))
 
-    print(
-        "3. Running Appendix B's IST node by node (the first run compiles the kernels)", flush=True
-    )
-    run = am.simulate(memory, cue, am.IST(), rounds=60)
-    assert run.trace
-    checked = am.check(run.trace)
-    print(f"   after {run.rounds} rounds: {error_of(run.message)}, the bias of its penalty")
-    print(f"   largest deviation from the matrix form: {checked.max_deviation:.1e}")
+    checked = am.check(result.trace)
+    print(f"4. Checked every round against the matrix form: within {checked.max_deviation:.0e}")
 
     for name in ("recall.gif", "recall.html"):
-        am.animate(run.trace, out / name, truth=message, frames=70)
-    print(f"4. Wrote {out / 'recall.gif'} and the interactive {out / 'recall.html'}")
-
-    result = memory.recall(cue, protocol=am.Bregman())
-    print(f"5. Bregman: {result.status} in {result.rounds} rounds, {error_of(result.message)}")
+        animation = am.animate(result, out / name, truth=message, frames=70)
+    print(f"5. Wrote {out / 'recall.gif'} and the interactive {out / 'recall.html'}")
+    print(animation.ending)
 
     write_table(out / "examples.csv", Table(examples))
     write_table(out / "cue.csv", Table(cue[None]))
     memory.save(out / "memory.npz")
-    run.trace.save(out / "trace.npz")
+    result.trace.save(out / "trace.npz")
     print(f"Next, try: assocmem recall {out / 'memory.npz'} {out / 'cue.csv'}")
     raise typer.Exit(int(not (checked.ok and result.ok)))

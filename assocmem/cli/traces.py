@@ -79,7 +79,13 @@ def animate(
     shape: Annotated[str | None, typer.Option(help="Show messages as images: 28x28.")] = None,
     cue: Annotated[int, typer.Option(help="Which cue of a batch, from 1.")] = 1,
     frames: Annotated[int, typer.Option(help="The most frames in a GIF or MP4.")] = 120,
-    fps: float = 10,
+    fps: Annotated[float, typer.Option(help="Frames a second.")] = 10,
+    size: Annotated[str, typer.Option(help="Of a GIF or MP4, up to 1920x1080.")] = "1120x700",
+    panels: Annotated[
+        str | None,
+        typer.Option(help="Of a GIF or MP4: message,curves,graph,potentials, or a state's name."),
+    ] = None,
+    megabytes: Annotated[float, typer.Option(help="The size that a page aims to stay under.")] = 10,
 ) -> None:
     """Draw a trace as an animation or an interactive page."""
     from types import SimpleNamespace
@@ -90,19 +96,33 @@ def animate(
 
     o.check_output(out, trace, truth)
     recorded = _open_trace(trace)
-    recorded = recorded.of_cue(
-        whole("--cue", cue, 1, len(recorded.cue) if recorded.is_batch else 1) - 1
-    )
-    size = re.fullmatch(r"(\d+)[x,](\d+)", shape or "")
-    if shape and not size:
-        raise InputError(f"--shape must look like 28x28, got {shape!r}")
+    count = len(recorded.cue) if recorded.is_batch else 1
+    recorded = recorded.of_cue(whole("--cue", cue, 1, count) - 1)
     message = None
     if truth:
         graph = recorded.graph
         labels = graph.constraint_labels if recorded.kind == "dictionary" else graph.message_labels
         entries = SimpleNamespace(size=len(recorded.cue), labels=labels)
         table, order, _ = o.open_cues(truth, entries, None, None, None)
-        message = table.values[min(cue, len(table.values)) - 1, order]
-    pixels = (int(size[1]), int(size[2])) if size else None
-    am.animate(recorded, out, truth=message, shape=pixels, frames=frames, fps=fps)
+        rows = table.values[:, order]
+        is_stream = recorded.presented is not None and count == 1
+        message = rows if is_stream else rows[min(cue, len(rows)) - 1]
+    animation = am.animate(
+        recorded,
+        out,
+        truth=message,
+        shape=_pair("--shape", shape, "28x28") if shape else None,
+        frames=frames,
+        fps=fps,
+        size=_pair("--size", size, "1280x720"),
+        panels=None if panels is None else [name.strip() for name in panels.split(",")],
+        megabytes=megabytes,
+    )
+    print(animation.ending)
     print(f"wrote {out}")
+
+
+def _pair(option: str, text: str, example: str) -> tuple[int, int]:
+    if not (found := re.fullmatch(r"(\d+)[x,](\d+)", text)):
+        raise InputError(f"{option} must look like {example}, got {text!r}")
+    return int(found[1]), int(found[2])

@@ -5,35 +5,46 @@ from __future__ import annotations
 import html
 import shutil
 import subprocess
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from ..errors import InputError
 from ..inputs import number, one_of, whole
 from ..io.files import replacing, writable
 from ..progress import progress_bar
-from .page import page
+from . import words
+from .page import MOST_MEGABYTES, page
 from .story import Story
 
-_HOLD_SECONDS = 2
+# The last frame says how the run ended, which takes a while to read.
+_HOLD_SECONDS = 4
 
 
 @dataclass(frozen=True, repr=False)
 class Animation:
-    """In a notebook it plays inline, as the interactive viewer."""
+    """What `animate` returns. In a notebook it plays inline, as the interactive page."""
 
     story: Story
     path: Path | None
+    megabytes: float
 
     def _repr_html_(self) -> str:
-        source = html.escape(page(self.story))
-        looks = 'width="100%" height="800" style="border: 0"'
+        source = html.escape(page(self.story, self.megabytes))
+        looks = 'width="100%" height="900" style="border: 0"'
         return f'<iframe sandbox="allow-scripts" {looks} srcdoc="{source}"></iframe>'
 
+    @property
+    def ending(self) -> str:
+        """How the run ended and why, in the words that the pictures use."""
+        return " ".join(words.ending(self.story)[1:]).strip()
+
     def __repr__(self) -> str:
-        return f"Animation({self.story.title}{f', in {self.path}' if self.path else ''})"
+        return f"Animation({words.title(self.story)}{f', in {self.path}' if self.path else ''})"
 
 
 @progress_bar("drawing")
@@ -45,30 +56,79 @@ def animate(
     shape: tuple[int, int] | None = None,
     frames: int = 120,
     fps: float = 10,
+    size: tuple[int, int] = (1120, 700),
+    panels: Sequence[str] | None = None,
+    megabytes: float = 10,
 ) -> Animation:
-    """Write the trace of one cue to a .gif, .mp4 or .html file. With no path, for a notebook.
+    """Show what happened to one cue, as a GIF, an MP4 or an interactive page.
 
-    `truth` is the stored message, and adds the error. `shape` shows messages as images. A GIF or
-    MP4 has at most `frames` frames, of which the last is the final state.
+    Parameters
+    ----------
+    trace : Trace, Run or Result
+        Of one cue. A recall is shown with all its stages up to the answer.
+    path : str or Path, optional
+        A .gif, .mp4 or .html file to write. Leave it out in a notebook.
+    truth : array_like, optional
+        The stored message, or one for each cue that was presented. It adds the error, and marks
+        the entries that are wrong. Named entries are matched by name.
+    shape : (int, int), optional
+        Rows and columns, to show messages as images.
+    frames : int
+        The most frames in a GIF or MP4. The last is the answer.
+    fps : float
+        Frames a second.
+    size : (int, int)
+        The width and height of a GIF or MP4 in pixels, up to 1920 x 1080.
+    panels : list of str, optional
+        What a GIF or MP4 shows: any of "message", "curves", "graph" and "potentials", or the name
+        of a state for its raster.
+    megabytes : float
+        The size that a page aims to stay under. It says what it had to leave out.
+
+    Returns
+    -------
+    Animation
+        `ending` says how the run ended.
+
+    Examples
+    --------
+    >>> import assocmem as am
+    >>> graph = am.datasets.subspace(n=30, m=20, seed=0).graph
+    >>> run = am.simulate(graph, am.datasets.errors(30, 2, seed=1), am.Bregman(), rounds=50)
+    >>> am.animate(run)
+    Animation(Bregman: 30 message nodes, 20 constraint nodes)
     """
     whole("frames", frames, 2, 2000)
     number("fps", fps, positive=True, high=50)
+    number("megabytes", megabytes, positive=True, high=MOST_MEGABYTES)
     if path is None:
-        return Animation(Story(trace, truth, shape), None)
+        return Animation(Story(trace, truth, shape), None, megabytes)
     path = writable(path)
     kind = path.suffix.lower()
     one_of("an animation's suffix", kind, (".gif", ".mp4", ".html"))
+    size = _pixels(size, is_even=kind == ".mp4")
     encoder = _encoder() if kind == ".mp4" else ""
     story = Story(trace, truth, shape)
     with replacing(path) as partial:
         if kind == ".html":
-            partial.write_text(page(story), encoding="utf-8")
+            partial.write_text(page(story, megabytes), encoding="utf-8")
         else:
             from .film import Film
 
-            film = Film(story, frames)
+            film = Film(story, frames, size, panels)
             _write_mp4(film, partial, fps, encoder) if encoder else _write_gif(film, partial, fps)
-    return Animation(story, path)
+    return Animation(story, path, megabytes)
+
+
+def _pixels(size: Any, is_even: bool) -> tuple[int, int]:
+    if np.shape(size) != (2,):
+        raise InputError(
+            f"size must be (width, height) in pixels, such as (1280, 720), got {size!r}"
+        )
+    width, height = whole("the width", size[0], 240, 1920), whole("the height", size[1], 180, 1080)
+    if is_even and (width % 2 or height % 2):
+        raise InputError(f"an MP4's width and height must be even, got {width} x {height}")
+    return width, height
 
 
 def _write_gif(film: Any, path: Path, fps: float) -> None:

@@ -8,9 +8,11 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PolyCollection
+from matplotlib.colors import to_rgba
 
-from ..inputs import Floats, Ints
+from ..inputs import Floats
 from . import style
+from .stage import MOST_DRAWN, SHOWN
 from .story import SMALL, Story, peak
 
 _MOST_EDGES = 1600
@@ -69,15 +71,21 @@ class Layers:
             axis.set_xlabel(name)
         cut = np.count_nonzero(weights) > _MOST_EDGES
         ax.set_ylabel(
-            f"{f'the {_MOST_EDGES:,} strongest ' if cut else ''}edges\n(dashed: negative)",
-            fontsize=9,
+            f"{f'the {_MOST_EDGES:,} strongest ' if cut else ''}edges\n"
+            "(wide: strong; dashed: negative)",
+            fontsize=8,
         )
+
+    def along(self, height: float) -> Floats:
+        """(edges, 2): the point of each edge at that height above the message nodes."""
+        tops, bottoms = (x[ends] for x, ends in zip(self.x, self.ends, strict=True))
+        return np.column_stack([bottoms + height * (tops - bottoms), np.full(len(tops), height)])
 
 
 def _draw_nodes(ax: Axes, x: Floats, side: int) -> Any:
     """Squares or circles while they fit, and then a strip with a slice for each node."""
     if len(x) <= SMALL:
-        size, marker = min(270 / len(x), 19) ** 2, "so"[side]
+        size, marker = min(230 / len(x), 17) ** 2, "so"[side]
         heights = np.full(len(x), 1 - side)
         return ax.scatter(
             x, heights, size, "white", marker=marker, edgecolors=style.INK, linewidths=0.8, zorder=3
@@ -97,88 +105,112 @@ def label_nodes(ax: Any, places: Floats, labels: list[str]) -> None:
 
 
 class Diagram:
-    """The layers, coloured by the trace, with the messages on their way."""
+    """The layers of the stage that has `row`, coloured by state, with messages on their way."""
 
-    def __init__(self, ax: Axes, story: Story, rows: Ints) -> None:
-        self.story = story
-        names = [story.layer_name(side) for side in range(2)]
-        self.layers = Layers(ax, story.weights, [story.labels(0), story.labels(1)], names)
-        self.colours = []
-        for name, bottom in (("residual", 0.56), ("estimate", 0.02)):
-            self.colours.append(style.scale(name, peak(story.state(name, rows))))
-            style.colour_bar(
-                ax, self.colours[-1], name, cax=ax.inset_axes((1.02, bottom, 0.02, 0.42))
-            )
-        self.largest = [peak(*(story.carried(side, row) for row in rows)) for side in range(2)]
+    def __init__(self, ax: Axes, story: Story, row: int, in_flight: bool = True) -> None:
+        self.story, self.stage = story, (stage := story.at(row)[0])
+        names = [stage.layer_name(side, len(stage.drawn[side])) for side in range(2)]
+        self.layers = Layers(ax, stage.weights[1], [stage.labels(0), stage.labels(1)], names)
+        self.colours = [style.scale(name, story.limit(stage, name)) for name in SHOWN]
+        for name, colours, bottom in zip(SHOWN, self.colours, (0.58, 0.02), strict=True):
+            style.colour_bar(ax, colours, name, bottom, 0.4)
         self.dots = ax.scatter([], [], color=style.GREEN, linewidths=0, zorder=2)
+        self.lost = ax.scatter([], [], 25, style.VERMILION, marker="x", zorder=2)
+        self.dead = ax.scatter([], [], 20, "white", marker="x", zorder=4)
+        if in_flight:
+            ax.plot([], [], "o", color=style.GREEN, label="message, by size")
+        if stage.loses:
+            ax.plot([], [], "x", color=style.VERMILION, mew=1.5, label="lost message")
+        if stage.trace.died is not None:
+            ax.plot([], [], "s", color=style.INK, label="dead node")
+        if ax.get_legend_handles_labels()[0]:
+            style.legend_above(ax, lift=30)
 
     def show(self, moment: Moment) -> list[Artist]:
         story, layers = self.story, self.layers
-        for side, (name, step) in enumerate((("residual", 1), ("estimate", 3))):
-            values = story.state(name, moment.row_of(step))
-            layers.nodes[side].set_facecolor(self.colours[side].to_rgba(values))
-        self.dots.set_visible(moment.travelled < 1)
-        if moment.travelled < 1:
-            side = int(moment.step == 1)
-            sent = story.carried(side, moment.row - side)[layers.ends]
-            height = moment.travelled if side else 1 - moment.travelled
-            tops, bottoms = (x[ends] for x, ends in zip(layers.x, layers.ends, strict=True))
-            places = np.column_stack(
-                [bottoms + height * (tops - bottoms), np.full(len(sent), height)]
-            )
-            self.dots.set_offsets(places)
-            self.dots.set_sizes(70 * np.sqrt(np.abs(sent) / self.largest[side]))
-        return [self.dots, *layers.nodes]
+        dead = []
+        for side, step in enumerate((1, 3)):
+            stage, row = story.at(moment.row_of(step))
+            values = stage.trace[SHOWN[side]][row, :MOST_DRAWN]
+            colours = self.colours[side].to_rgba(values)
+            is_dead = stage.dead(side, story.at(moment.row)[1])[:MOST_DRAWN]
+            colours[is_dead] = to_rgba(style.INK)
+            dead += [(x, 1 - side) for x in layers.x[side][is_dead & (len(values) <= SMALL)]]
+            layers.nodes[side].set_facecolor(colours)
+        crosses, dots = [np.zeros((0, 2))], np.zeros((0, 2))
+        # Step 1 takes up what was sent in the round before.
+        for side, row in {1: [(1, -1)], 2: [(0, 0)], 3: [(0, 0), (1, 0)]}[moment.step]:
+            sent, lost = self._on_edges(side, moment.row + row)
+            if moment.travelled > 1 / 3:
+                crosses.append(layers.along(1 / 3 if side else 2 / 3)[lost & (sent != 0)])
+                sent = np.where(lost, 0, sent)
+            if moment.travelled < 1:
+                dots = layers.along(moment.travelled if side else 1 - moment.travelled)
+                self.dots.set_sizes(70 * np.sqrt(np.abs(sent) / self._largest(side, sent)))
+        self.dots.set_offsets(dots)
+        self.lost.set_offsets(np.concatenate(crosses))
+        self.dead.set_offsets(np.reshape(dead, (-1, 2)))
+        return [self.dots, self.lost, *layers.nodes, self.dead]
+
+    def _on_edges(self, side: int, row: int) -> tuple[Floats, Any]:
+        """What reaches the end of each edge, which was sent `delay` rounds ago, and what is lost."""
+        stage, own = self.story.at(row)
+        rounds = stage.trace.rounds
+        sent_in = int(np.searchsorted(rounds, rounds[own] - stage.delay))
+        sent = self.story.carried(side, row - own + sent_in)
+        return np.nan_to_num(sent[self.layers.ends]), stage.lost(side, own)[self.layers.ends]
+
+    def _largest(self, side: int, sent: Floats) -> float:
+        stage = self.stage
+        if stage.is_per_edge:
+            return peak(self.story.limit(stage, stage.trace.edge_layers[side][0]), sent)
+        return peak(self.story.limit(stage, stage.trace.sends[side]) * stage.weights[side], sent)
 
 
 class Potentials:
     """Each message node's potential against its threshold, and the estimate that results."""
 
-    def __init__(self, ax: Axes, story: Story, rows: Ints) -> None:
-        self.story, self.x = story, _places(len(story.shown[1]))
-        half = 0.5 / len(self.x)
+    def __init__(self, ax: Axes, story: Story, row: int) -> None:
+        stage = story.at(row)[0]
+        self.story, self.x = story, _places(len(stage.nodes[1]))
+        half, zeros = 0.5 / len(self.x), 0 * self.x
         self.band: Any = None
-        if story.threshold(0) is not None:
+        if stage.threshold(0) is not None:
             edges = np.append(self.x - half, 1)
-            self.band = ax.stairs(
-                0 * self.x, edges, fill=True, color=style.FAINT, label="threshold"
-            )
+            self.band = ax.stairs(zeros, edges, fill=True, color=style.FAINT, label="threshold")
         self.bars: Any = []
-        if story.has_potential:
-            self.bars = ax.bar(self.x, 0 * self.x, 0.9 * half, color=style.SKY, label="potential")
-        (self.estimates,) = ax.plot(
-            self.x, 0 * self.x, "o", color=style.INK, ms=4, label="estimate"
-        )
-        self.marks = []
-        sizes = [
-            story.state(name, rows) for name in ("potential", "estimate") if name in story.trace
-        ]
-        if story.true_error is not None:
-            sizes.append(story.true_error)
-            self.marks = ax.plot(
-                self.x,
-                story.true_error,
-                "o",
-                mfc="none",
-                ms=9,
-                color=style.VERMILION,
-                label="true error",
-            )
-        ax.set(xlim=(0, 1), ylim=(-1.2 * peak(*sizes), 1.2 * peak(*sizes)))
-        label_nodes(ax, self.x, story.labels(1))
-        style.tidy(ax, story.layer_name(1), "value")
+        if "potential" in stage.trace.layers[1]:
+            self.bars = ax.bar(self.x, zeros, 0.9 * half, color=style.SKY, label="potential")
+        (self.estimates,) = ax.plot(self.x, zeros, "o", color=style.INK, ms=4, label="estimate")
+        errors = [story.true_error(last) for last in story.last_rows]
+        self.rings: Any = []
+        if errors[0] is not None:
+            looks: dict[str, Any] = {"mfc": "none", "ms": 9, "color": style.VERMILION}
+            self.rings = ax.plot(self.x, zeros, "o", label="true error", **looks)
+        sizes = [error for error in errors if error is not None]
+        self.limit = 1.1 * peak(story.limit(stage, "potential", "estimate"), *sizes)
+        ax.set(xlim=(0, 1), ylim=(-1.1 * self.limit, 1.1 * self.limit))
+        label_nodes(ax, self.x, stage.labels(1))
+        style.tidy(ax, stage.layer_name(1), "value")
         style.legend_above(ax)
 
+    def _state(self, name: str, row: int) -> Floats:
+        stage, own = self.story.at(row)
+        return np.clip(stage.trace[name][own], -self.limit, self.limit)
+
     def show(self, moment: Moment) -> list[Artist]:
-        story = self.story
         if self.bars:
             for bar, height in zip(
-                self.bars, story.state("potential", moment.row_of(2)), strict=True
+                self.bars, self._state("potential", moment.row_of(2)), strict=True
             ):
                 bar.set_height(height)
-        self.estimates.set_ydata(story.state("estimate", moment.row_of(3)))
-        artists = [*self.bars, *self.marks, self.estimates]
-        if self.band is None or (level := story.threshold(moment.row)) is None:
+        self.estimates.set_ydata(self._state("estimate", moment.row_of(3)))
+        for rings in self.rings:
+            rings.set_ydata(self.story.true_error(moment.row))
+        artists = [*self.bars, *self.rings, self.estimates]
+        stage, own = self.story.at(moment.row)
+        if (level := stage.threshold(own)) is None:
             return artists
+        level = np.minimum(level, 2 * self.limit)
         self.band.set_data(level, baseline=-level)
         return [self.band, *artists]

@@ -9,76 +9,148 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
+from ..cues import labels_of
 from ..errors import InputError
 from ..graph import Graph
 from ..inputs import one_of, real_array
-from . import style
+from . import style, words
 from .diagram import Diagram, Layers, Moment
-from .panels import Raster, draw_images, draw_signal, round_axis
-from .story import Story, image_shape, spread_rows
+from .message import add_legend, draw_images, draw_signal
+from .panels import mark_events, round_axis
+from .raster import draw_raster
+from .stage import LAYERS, MOST_DRAWN, names_of
+from .story import Story, image_shape, in_order
+from .sweeps import phase, sweep
 
-_MOST_NODES = 2000
+__all__ = ["before_after", "convergence", "graph", "phase", "raster", "sweep"]
 
 
 def graph(source: Any, round: int | None = None, ax: Axes | None = None) -> Axes:
-    """The two layers of a graph or memory; of a trace or run, coloured as at `round` or last."""
-    ax = style.axes(ax)
+    """Draw the two layers of nodes and the edges between them.
+
+    Parameters
+    ----------
+    source : Graph, memory, matrix, Trace, Run or Result
+        With a trace, the nodes are coloured by their states.
+    round : int, optional
+        A recorded round of the trace. By default, the last.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+    """
     if hasattr(source, "trace") or hasattr(source, "states"):
         story = Story(source)
-        rounds = story.trace.rounds
+        rounds = story.rounds
         if round is not None and round not in rounds:
             raise InputError(f"round must be a recorded one, from 0 to {rounds[-1]}, got {round}")
-        row = len(rounds) - 1 if round is None else int(np.searchsorted(rounds, round))
-        Diagram(ax, story, spread_rows(len(rounds), 200)).show(Moment(row))
+        row = story.last if round is None else int(np.searchsorted(rounds, round))
+        ax = style.axes(ax)
+        Diagram(ax, story, row, in_flight=False).show(Moment(row))
         return ax
     B = source.graph if hasattr(source, "recall") else Graph.of(source)
-    block = B.operator.block(*(np.arange(min(count, _MOST_NODES)) for count in B.shape))
+    block = B.operator.block(*(np.arange(min(count, MOST_DRAWN)) for count in B.shape))
     labels, names = [], []
-    layers = zip(
-        ("constraint", "message"), (B.constraint_labels, B.message_labels), B.shape, strict=True
-    )
-    for layer, given, count in layers:
-        labels.append([str(label) for label in (given or range(count))[:_MOST_NODES]])
-        names.append(
-            f"{layer} node"
-            + (f" (first {_MOST_NODES:,} of {count:,})" if count > _MOST_NODES else "")
-        )
+    for side, count in enumerate(B.shape):
+        labels.append([str(label) for label in (names_of(B, side) or range(count))[:MOST_DRAWN]])
+        cut = f" (first {MOST_DRAWN:,} of {count:,})" if count > MOST_DRAWN else ""
+        names.append(f"{LAYERS[side]} node{cut}")
+    ax = style.axes(ax)
     Layers(ax, block, labels, names)
     return ax
 
 
 def convergence(runs: Any, truth: Any = None, ax: Axes | None = None) -> Axes:
-    """The residual, or with `truth` the error, of a run, a list of runs or a dict of named runs."""
-    ax = style.axes(ax)
+    """Plot the residual, or the error, round by round.
+
+    Parameters
+    ----------
+    runs : Trace, Run or Result, or a list or dict of them
+        A dict's keys name the lines.
+    truth : array_like, optional
+        The stored message. With it, the plot is of the error.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+    """
     if not isinstance(runs, Mapping):
         runs = dict(enumerate(runs if isinstance(runs, list | tuple) else [runs]))
-    shown, last = "residual" if truth is None else "error", 1
+    stories = {name: Story(run, truth) for name, run in runs.items()}
+    if not stories:
+        raise InputError("runs must have at least one run, got none")
+    ax, shown = style.axes(ax), "residual" if truth is None else "error"
     looks = zip(cycle(style.SERIES), cycle(("-", "--", "-.")))
-    for (name, run), (colour, dashes) in zip(runs.items(), looks, strict=False):
-        story = Story(run, truth)
-        rounds, curves = story.curves
-        label = story.trace.protocol if isinstance(name, int) else str(name)
-        ax.semilogy(rounds, curves[shown], dashes, color=colour, label=label)
-        last = max(last, int(rounds[-1]))
-    round_axis(ax, last)
-    style.tidy(ax, "round", f"{shown}, relative to the start")
+    for (name, story), (colour, dashes) in zip(stories.items(), looks, strict=False):
+        label = words.protocols(story) if isinstance(name, int) else str(name)
+        rounds, values = story.rounds[story.curves.rows], story.curves.values[shown]
+        ax.semilogy(
+            rounds, values, dashes, color=colour, label=label + " (diverged)" * story.diverged
+        )
+    if len(stories) == 1:
+        mark_events(ax, story)
+    each = stories.values()
+    round_axis(ax, max(int(s.rounds[-1]) for s in each), any(map(words.events, each)))
+    references = " or ".join(dict.fromkeys(s.curves.reference for s in each))
+    style.tidy(ax, "round", f"{shown}, relative to {references}")
     style.legend_above(ax, 5)
     return ax
 
 
-def raster(source: Any, state: str = "estimate", ax: Axes | None = None) -> Axes:
-    """One state of every node at every round."""
+def raster(source: Any, state: str | None = None, ax: Axes | None = None) -> Axes:
+    """Draw one state of every node at every recorded round, with time from left to right.
+
+    Each spike gets a tick. Any other state is an image, and where values share a cell of it, the
+    largest in size shows.
+
+    Parameters
+    ----------
+    source : Trace, Run or Result
+        Of one cue.
+    state : str, optional
+        A state of either layer. By default the spikes, or if there are none, "estimate".
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+    """
     story = Story(source)
-    one_of("state", state, [name for layer in story.trace.layers for name in layer])
+    state = state or [*story.stages[-1].spiking, "estimate"][0]
+    states = (name for stage in story.stages for layer in stage.trace.layers for name in layer)
+    one_of("state", state, dict.fromkeys(states))
     ax = style.axes(ax)
-    Raster(ax, story, state)
+    draw_raster(ax, story, state)
     return ax
 
 
 def before_after(
     cue: Any, recalled: Any, truth: Any = None, shape: Any = None, ax: Axes | None = None
 ) -> Axes:
-    """A cue and the message recalled from it (an array or a result); images, given a `shape`."""
+    """Draw a cue and the message that was recalled from it.
+
+    Parameters
+    ----------
+    cue : array_like
+        NaN marks a missing entry.
+    recalled : array_like, Run or Result
+        The recalled message.
+    truth : array_like, optional
+        The stored message. If it and the cue have named entries, they are matched by name.
+    shape : (int, int), optional
+        Rows and columns, to show the messages as images.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+    """
     given = {"cue": cue, "recalled": getattr(recalled, "message", recalled), "stored": truth}
     rows = {
         name: real_array(name, v, dims=(1,), missing=True)
@@ -89,45 +161,13 @@ def before_after(
         raise InputError(
             f"the messages must be equally long, got {[len(row) for row in rows.values()]}"
         )
+    for name in rows.keys() - {"cue"}:
+        rows[name] = in_order(f"the {name} message", given[name], labels_of(cue), rows[name])
     size = image_shape(shape, len(rows["cue"]))
     ax = style.axes(ax, (7, 2.8))
     if size:
         draw_images(ax, rows, size)
+        add_legend(ax, {"missing": "missing"} if np.isnan(rows["cue"]).any() else {}, "s")
     else:
-        draw_signal(ax, rows["cue"], rows["recalled"], rows.get("stored"), len(rows["cue"]))
-    return ax
-
-
-def sweep(result: Any, x: str | None = None, ax: Axes | None = None) -> Axes:
-    """Failure rates with their 95% intervals against `x`, a line for each other varied setting."""
-    ax = style.axes(ax, (7, 4))
-    x = x or ("k" if "k" in result.varied else result.varied[-1])
-    one_of("x", x, result.rows[0])
-    lines: dict[str, list[Any]] = {}
-    for row in result.rows:
-        label = ", ".join(f"{name}={row[name]}" for name in result.varied if name != x)
-        lines.setdefault(label.replace("protocol=", "") or row["protocol"], []).append(row)
-    numeric = all(isinstance(row[x], int | float) for row in result.rows)
-    for (label, rows), colour, marker in zip(lines.items(), cycle(style.SERIES), cycle("os^Dv")):
-        rows = sorted(rows, key=lambda row: row[x]) if numeric else rows
-        at: Any = [row[x] if numeric else str(row[x]) for row in rows]
-        ax.plot(
-            at,
-            [row["failure_rate"] for row in rows],
-            color=colour,
-            marker=marker,
-            ms=4,
-            label=label,
-        )
-        ax.fill_between(
-            at,
-            [row["low"] for row in rows],
-            [row["high"] for row in rows],
-            color=colour,
-            alpha=0.15,
-            lw=0,
-        )
-    ax.set_ylim(-0.03, 1.03)
-    style.tidy(ax, "wrong entries, k" if x == "k" else x, "failure rate, with 95% interval")
-    style.legend_above(ax, max(1, 70 // (6 + max(map(len, lines)))))
+        draw_signal(ax, rows["cue"], rows["recalled"], rows.get("stored"))
     return ax

@@ -1,21 +1,26 @@
-"""What the pictures show of a trace: which rounds and nodes, on which fixed scales."""
+"""What happened to one cue: the stages of its run or recall, on one time line."""
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..cues import column_order, names_of, without_times
 from ..errors import InputError
 from ..inputs import Floats, Ints, real_array, whole
-from ..trace import Trace
+from ..trace import Source, Trace, scaled
+from .restoration import ROUNDOFF, Restoration, typical
+from .stage import Stage
+from .stage import names_of as node_names
 
 # Up to this many nodes in a layer, the graph itself is drawn.
 SMALL = 40
-# Past this many, a window of the nodes stands for all.
-_HUGE, _WINDOW = 2500, 300
 _CURVE_POINTS = 1500
+# A residual this many times its start has blown up.
+_BLOWN_UP = 100
 
 
 def as_trace(source: Any) -> Trace:
@@ -25,9 +30,10 @@ def as_trace(source: Any) -> Trace:
         raise InputError(f"a picture needs a trace, got {type(trace).__name__}; pass record=True")
     if trace.is_batch and len(trace.cue) > 1:
         raise InputError(f"a picture shows one cue, got {len(trace.cue)}; pass trace.of_cue(i)")
+    trace = trace.of_cue(0)
     if not (len(trace.messages) and len(trace.constraints)):
         raise InputError("a picture needs recorded nodes in both layers, got none in one")
-    return trace.of_cue(0)
+    return trace
 
 
 def spread_rows(count: int, most: int) -> Ints:
@@ -41,7 +47,7 @@ def spread_rows(count: int, most: int) -> Ints:
 def peak(*arrays: Any) -> float:
     """The largest finite size, for a scale that stays fixed."""
     sizes = (np.max(np.abs(array), initial=0, where=np.isfinite(array)) for array in arrays)
-    return float(max(sizes)) or 1.0
+    return float(max(sizes, default=0)) or 1.0
 
 
 def image_shape(shape: Any, size: int) -> tuple[int, int] | None:
@@ -52,126 +58,242 @@ def image_shape(shape: Any, size: int) -> tuple[int, int] | None:
     return int(shape[0]), int(shape[1])
 
 
+def in_order(name: str, values: Any, labels: Any, rows: Floats) -> Floats:
+    """`rows`, which were read from `values`, with named entries in the order of `labels`."""
+    try:
+        order = column_order(names_of(values), labels)
+    except InputError as error:
+        raise InputError(str(error).replace("the cue's", f"{name}'s")) from None
+    return rows if order is None else rows[..., order]
+
+
+class Curves(NamedTuple):
+    rows: Ints
+    values: dict[str, Floats]  # the residual and, given the truth, the error
+    reference: str  # what they are relative to
+
+
 class Story:
-    """`truth` is the stored message, and `shape` makes a message an image."""
+    """`truth` is the stored message, and `shape` makes a message an image.
+
+    Rows are those of all stages' traces, one after the other, and rounds count on across stages.
+    """
 
     def __init__(self, source: Any, truth: Any = None, shape: Any = None) -> None:
         self.trace = trace = as_trace(source)
-        size = len(trace.cue)
-        self.has_signal = len(trace.messages) == trace.graph.n
-        self.truth = None if truth is None else real_array("truth", truth, dims=(1, 2)).ravel()
-        if self.truth is not None and len(self.truth) != size:
-            raise InputError(f"truth must be a message of {size} entries, got {len(self.truth)}")
-        self.shape = image_shape(shape, size)
-        if not self.has_signal and (truth is not None or shape is not None):
+        self.ending = trace.endings[0] if trace.endings else None
+        traces = [*trace.earlier, trace]
+        self.stages = [Stage(each) for each in traces]
+        lengths = [len(each.rounds) for each in traces]
+        self.first_rows = np.cumsum([0, *lengths[:-1]])
+        self.first_rounds = np.cumsum([0, *(each.rounds[-1] for each in traces[:-1])])
+        self.stage_of = np.repeat(np.arange(len(traces)), lengths)
+        self.rounds = np.concatenate([t.rounds for t in traces]) + self.first_rounds[self.stage_of]
+        self.last = len(self.rounds) - 1
+        # A later stage's round 0 is blank: it takes up the estimate before it in round 1.
+        blank = [row for row in self.first_rows[1:] if row < self.last]
+        self.timeline = np.setdiff1d(np.arange(len(self.rounds)), blank)
+        # The rounds after which a new cue came, and for each row which cue it has.
+        given = np.zeros(0, np.int64) if trace.presented is None else trace.presented
+        self.presented = np.unique(given[given < self.rounds[-1]])
+        self.cue_of = np.searchsorted(self.presented, self.rounds)
+
+        self.entry_side = int(trace.kind != "dictionary")  # the layer that holds the cue
+        self.labels = node_names(traces[0].graph, self.entry_side)
+        self.is_small = all(len(nodes) <= SMALL for s in self.stages for nodes in s.nodes)
+        self.has_message = all(len(each.messages) == each.graph.n for each in traces)
+        if not self.has_message and (truth is not None or shape is not None):
             raise InputError("truth and shape need a trace of all message nodes; record them all")
-        # Positions among the recorded nodes, for the constraint and the message layer.
-        self.shown = [np.arange(len(trace.constraints)), np.arange(len(trace.messages))]
-        self.is_window = max(map(len, self.shown)) > _HUGE
-        if self.is_window:
-            self.shown[1] = self.shown[1][:_WINDOW]
-            in_window = np.isin(np.arange(trace.graph.n), self.nodes(1)).astype(float)
-            touched = trace.graph.operator.pattern().forward(in_window[None])[0, trace.constraints]
-            self.shown[0] = np.sort(np.argsort(-touched, kind="stable")[:_WINDOW])
-        self.is_small = max(map(len, self.shown)) <= SMALL
-        self.entries = np.arange(_WINDOW if self.is_window and size > _HUGE else size)
+        self.size = len(traces[0].cue)
+        self.shape = image_shape(shape, self.size)
+        self.has_truth = truth is not None
+        self._truths = None if truth is None else self._checked(without_times(truth)[0])
 
-    @property
-    def title(self) -> str:
-        graph, faults = self.trace.graph, " on faulty hardware" if self.trace.hardware else ""
-        size = f"{graph.n:,} message nodes, {graph.m:,} constraint nodes"
-        return f"{self.trace.protocol}{faults}: {size}"
+    def _checked(self, truth: Any) -> Floats:
+        values, cues = real_array("truth", truth, dims=(1, 2)), len(self.presented) + 1
+        if values.size != self.size and values.shape != (cues, self.size):
+            each = f", or one for each of the {cues} cues" * (cues > 1)
+            raise InputError(
+                f"truth must be a message of {self.size} entries{each}, got shape {values.shape}"
+            )
+        if values.shape[-1] != self.size and hasattr(truth, "columns"):  # a column or an image
+            truth = truth.squeeze() if 1 in values.shape else None
+        rows = in_order("truth", truth, self.labels, values.reshape(-1, self.size))
+        return np.broadcast_to(rows, (cues, self.size))
 
-    def nodes(self, side: int) -> Ints:
-        return (self.trace.messages if side else self.trace.constraints)[self.shown[side]]
+    def at(self, row: int) -> tuple[Stage, int]:
+        """The stage of a row, and the row's place in that stage's trace."""
+        index = self.stage_of[row]
+        return self.stages[index], int(row - self.first_rows[index])
 
-    def layer_name(self, side: int) -> str:
-        count, total = len(self.shown[side]), self.trace.graph.shape[side]
-        name = f"{'message' if side else 'constraint'} node"
-        return name if count == total else f"{name} ({count:,} of {total:,} shown)"
+    def by_stage(self, rows: Ints) -> Iterator[tuple[Stage, Ints]]:
+        for index, stage in enumerate(self.stages):
+            yield stage, rows[self.stage_of[rows] == index] - self.first_rows[index]
 
-    def labels(self, side: int) -> list[str]:
-        graph = self.trace.graph
-        names = graph.message_labels if side else graph.constraint_labels
-        return [str(node if names is None else names[node]) for node in self.nodes(side)]
-
-    def state(self, name: str, rows: Any) -> Floats:
-        side = int(name in self.trace.layers[1])
-        return np.asarray(self.trace[name][np.asarray(rows)[..., None], self.shown[side]])
-
-    @cached_property
-    def weights(self) -> Floats:
-        """The dense block of B between the nodes shown."""
-        return self.trace.graph.operator.block(self.nodes(0), self.nodes(1))
-
-    @cached_property
-    def _edges_shown(self) -> Ints:
-        """Their places among the recorded edges, in the order of `np.nonzero(self.weights)`."""
-        numbered = self.trace.graph.to_scipy()
-        numbered.data = 1.0 + np.arange(numbered.nnz)
-        block = numbered[:, self.nodes(1)][self.nodes(0)].toarray()
-        return np.asarray(np.searchsorted(np.asarray(self.trace.edges), block[block > 0] - 1))
-
-    def on_edges(self, side: int, rows: Any) -> Floats:
-        """The first number that a layer sent on each shown edge, if messages are per edge."""
-        values = self.trace[self.trace.edge_layers[side][0]]
-        return np.asarray(values[np.asarray(rows)[..., None], self._edges_shown])
+    def spread(self, most: int) -> Ints:
+        """At most `most` rows of the time line. Where there is room, each stage keeps its end."""
+        rows = self.timeline
+        changes = (np.diff(self.stage_of[rows]) != 0) | (np.diff(self.cue_of[rows]) != 0)
+        ends = rows[:-1][changes]
+        if len(rows) <= most or 2 * len(ends) > most - 2:
+            return rows[spread_rows(len(rows), most)]
+        count, is_eventful = most - len(ends), len(self.presented) or self.lesions
+        even = np.rint(np.linspace(0, len(rows) - 1, count)).astype(np.int64)
+        return np.union1d(ends, rows[even if is_eventful else spread_rows(len(rows), count)])
 
     def carried(self, side: int, row: int) -> Floats:
-        """Like `weights`: what each edge carried from that layer."""
-        if self.trace.edges is None:
-            sent = self.state(self.trace.sends[side], row)
-            return self.weights * (sent if side else sent[:, None])
-        block = np.zeros(self.weights.shape)
-        block[self.weights != 0] = self.on_edges(side, row)
-        return block
+        stage, own = self.at(row)
+        return stage.carried(side, own)
+
+    @cached_property
+    def lesions(self) -> dict[int, tuple[int, int]]:
+        """For each round after which nodes died, how many in each layer."""
+        died = self.trace.died or (np.zeros(0), np.zeros(0))
+        times = np.unique(np.concatenate(died))
+        return {int(t): (int(sum(died[0] == t)), int(sum(died[1] == t))) for t in times[times > 0]}
+
+    def is_whitened(self, stage: Stage) -> bool:
+        """Whether its constraint nodes hold mixtures of the entries, and so give no message."""
+        own, first = stage.trace, self.stages[0].trace
+        return own.kind == "dictionary" and not np.array_equal(own.cue, first.cue, equal_nan=True)
+
+    def recalled(self, row: int) -> Floats:
+        stage, own = self.at(row)
+        if self.is_whitened(stage) or (own == 0 and 0 < row < self.last):
+            return self.recalled(row - own - 1)
+        trace = stage.trace
+        if row == self.last and trace.mean is not None:
+            source = Source(trace.cue_at(own), trace.offset, trace.scale, trace.kind)
+            return source.message(trace.graph, trace.mean)
+        return trace.recalled(own)
+
+    @cached_property
+    def last_rows(self) -> Ints:
+        """For each cue, the last row before the next one came."""
+        return np.searchsorted(self.cue_of, np.arange(len(self.presented) + 1), "right") - 1
+
+    @cached_property
+    def restorations(self) -> list[Restoration]:
+        """One for each cue."""
+        first, found = self.stages[0].trace, []
+        for row in self.last_rows:
+            cue = first.cue_at(int(row) if len(self.stages) == 1 else 0)
+            truth = None if self._truths is None else self._truths[self.cue_of[row]]
+            found.append(Restoration(first, cue, truth, self.recalled(row)))
+        return found
+
+    def restoration(self, row: int) -> Restoration:
+        return self.restorations[self.cue_of[row]]
+
+    def true_error(self, row: int) -> Floats | None:
+        """What the estimate of each message node should become."""
+        if not (self.has_truth and self.entry_side):
+            return None
+        trace, entries = self.at(row)[0].trace, self.restoration(row)
+        return np.asarray(scaled(entries.start, entries.truth, trace.scale))
+
+    def _residual(self, message: Floats, entries: Restoration) -> float:
+        """As an observer finds it. The nodes' own may be stale, rounded, or on another graph."""
+        first = self.stages[0].trace
+        if first.kind == "dictionary":
+            return _norm((message - entries.cue)[~entries.missing])
+        return _norm(first.graph.operator.forward(scaled(message, first.offset, first.scale)[None]))
+
+    @cached_property
+    def _sizes(self) -> dict[str, tuple[float, float]]:
+        """For each curve: where it starts, and the size of the cue in its units."""
+        first, each = self.stages[0].trace, self.restorations
+        cues = [np.nan_to_num(entries.cue) for entries in each]
+        gain = first.graph.row_rms if self.entry_side else 1.0
+        held = max(_norm(scaled(cue, None, first.scale)) for cue in cues)
+        sizes = {"residual": (max(self._residual(e.start, e) for e in each), gain * held)}
+        if self.has_truth:
+            sizes["error"] = max(_norm(e.start - e.truth) for e in each), max(map(_norm, cues))
+        return sizes
 
     @property
-    def has_potential(self) -> bool:
-        return "potential" in self.trace.layers[1]
-
-    def threshold(self, row: int) -> Floats | None:
-        """What each potential must pass for its node to speak, where the protocol has that."""
-        constants, t = self.trace.constants, max(int(self.trace.rounds[row]), 1)
-        if not self.has_potential or "weight" not in constants:
-            return None
-        if self.trace.protocol == "Spiking":
-            level = 2 * constants["quantum"]
-        elif {"step", "penalty"} <= set(constants):
-            falling = constants.get("first_penalty", 0) * constants.get("decay", 1) ** (t - 1)
-            level = constants["step"] * np.maximum(constants["penalty"], falling)
-        else:
-            return None
-        return np.asarray(level * constants["weight"])[self.nodes(1)]
+    def is_clean(self) -> bool:
+        """Whether the cue met every constraint as it came."""
+        if not self.has_message:
+            return not self.stages[0].trace.target.any()
+        start, size = self._sizes["residual"]
+        return start <= ROUNDOFF * size
 
     @cached_property
-    def true_error(self) -> Floats | None:
-        """What the estimate of each shown message node should become."""
-        trace = self.trace
-        if self.truth is None or trace.kind == "dictionary":
-            return None
-        error = (trace.recalled(0) - self.truth) / (1 if trace.scale is None else trace.scale)
-        return error[self.nodes(1)]
-
-    def _residual(self, row: int) -> Any:
-        """On faulty hardware the nodes' own values may be stale or rounded to nothing."""
-        trace = self.trace
-        if trace.hardware and trace.has_all_nodes:
-            return trace.graph.operator.forward(trace["estimate"][row, None])[0] - trace.target
-        return trace["residual"][row]
-
-    @cached_property
-    def curves(self) -> tuple[Ints, dict[str, Floats]]:
-        """Rounds, and by then the residual and the error, each relative to where it began."""
-        trace = self.trace
-        rows = spread_rows(len(trace.rounds), _CURVE_POINTS)
-        start = np.linalg.norm(trace.target[trace.constraints])
-        residual = np.array([np.linalg.norm(self._residual(row)) for row in rows])
-        residual[0] = start  # nothing has been computed in round 0, and all of r is unexplained
-        curves = {"residual": residual / (start or 1)}
-        if self.truth is not None:
-            error = np.array([np.linalg.norm(trace.recalled(row) - self.truth) for row in rows])
-            curves["error"] = error / (error[0] or 1)
-        return trace.rounds[rows], {
-            name: np.maximum(curve, 1e-17) for name, curve in curves.items()
+    def curves(self) -> Curves:
+        rows = self.spread(_CURVE_POINTS)
+        if not self.has_message:
+            return Curves(rows, {"residual": self._recorded_residual(rows)}, "the start")
+        found: dict[str, list[float]] = {name: [] for name in self._sizes}
+        with np.errstate(over="ignore", invalid="ignore"):
+            for row in rows:
+                message, entries = self.recalled(row), self.restoration(row)
+                found["residual"].append(self._residual(message, entries))
+                if entries.truth is not None:
+                    found["error"].append(_norm(message - entries.truth))
+        from_zero = any(start <= ROUNDOFF * size for start, size in self._sizes.values())
+        values = {
+            name: _drawable(np.array(found[name]) / (sizes[from_zero] or 1))
+            for name, sizes in self._sizes.items()
         }
+        return Curves(rows, values, "the cue's size" if from_zero else "the start")
+
+    def _recorded_residual(self, rows: Ints) -> Floats:
+        shares = []
+        for stage, own in self.by_stage(rows):
+            start = _norm(stage.trace.target[stage.nodes[0]])
+            # Nothing has been computed in round 0, and all of r is unexplained.
+            sizes = [_norm(stage.trace["residual"][row]) if row else start for row in own]
+            shares += [size / (start or 1) for size in sizes]
+        return _drawable(np.array(shares))
+
+    @cached_property
+    def diverged(self) -> bool:
+        if self.ending:
+            return self.ending.status == "diverged"
+        return bool(self.curves.values["residual"][-1] > _BLOWN_UP)
+
+    @cached_property
+    def sound_rows(self) -> Ints:
+        """Some rows that set the scales. A blow-up would leave all else blank, so it has none."""
+        rows, residual = self.curves.rows, self.curves.values["residual"]
+        rows = rows[residual <= max(3 * residual[0], 3)]
+        return np.asarray(rows[spread_rows(len(rows), 60)])
+
+    def limit(self, stage: Stage, *states: str) -> float:
+        """The end of the scale for these states, the same in all stages on that graph."""
+        values = [stage.trace[name][:2] for name in states if name in stage.trace.states]
+        for each, own in self.by_stage(self.sound_rows):
+            if each.trace.graph is stage.trace.graph:
+                values += [each.trace[name][own] for name in states if name in each.trace.states]
+        # On a clean cue there is only roundoff, which must not fill the scale.
+        return peak(*values, typical(stage.trace.cue) * self.is_clean)
+
+    @cached_property
+    def value_range(self) -> tuple[float, float]:
+        """That of the stored messages or the answers. A signal's also has the cue's errors."""
+        cues = [entries.cue for entries in self.restorations]
+        truths = [entries.truth for entries in self.restorations if entries.truth is not None]
+        answers = cues if self.diverged else [self.recalled(row) for row in self.last_rows]
+        sound = np.concatenate(truths or answers)
+        if not np.ptp(np.nan_to_num(sound)):
+            return value_range(sound, *cues)
+        low, high = value_range(sound)
+        # A huge error would flatten all else.
+        reach = 0 if self.shape else 2 * (high - low)
+        return value_range(sound, *(cue.clip(low - reach, high + reach) for cue in cues))
+
+
+def value_range(*messages: Floats) -> tuple[float, float]:
+    values = np.concatenate(messages)
+    values = values[np.isfinite(values)]
+    low, high = (float(values.min()), float(values.max())) if len(values) else (0.0, 0.0)
+    return (low, high) if low < high else (low - (abs(low) or 1), high + (abs(low) or 1))
+
+
+def _norm(values: Any) -> float:
+    return float(np.linalg.norm(values))
+
+
+def _drawable(shares: Floats) -> Floats:
+    return np.clip(np.nan_to_num(shares, nan=np.inf), 1e-16, 1e30)
