@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -30,7 +30,7 @@ from .protocols.base import Protocol
 from .protocols.ist import IST
 from .recall.result import shaped
 from .summary import Summarised
-from .trace import Trace
+from .trace import Ending, Trace
 
 _MOST_ROUNDS = 10_000
 _ENDINGS = np.array(["done", "settled", "settled", "out_of_rounds", "diverged"])
@@ -251,8 +251,16 @@ class Simulator:
     @property
     def trace(self) -> Trace | None:
         """All that was recorded so far."""
-        trace = self._engine.trace(self._first)
-        return trace.of_cue(0) if trace and self._given.single else trace
+        if (trace := self._engine.trace(self._first)) is None:
+            return None
+        note = self._note()
+        endings = [Ending(each, note * (each == "diverged")) for each in self._statuses().tolist()]
+        trace = replace(trace, endings=tuple(endings), mean=self._mean)
+        return trace.of_cue(0) if self._given.single else trace
+
+    def _statuses(self) -> Any:
+        engine = self._engine
+        return _ENDINGS[np.where(engine.diverged(), stopping.DIVERGED, engine.watch["ending"])]
 
     def message_node(self, index: int) -> Node:
         """That node's state, weights and messages."""
@@ -274,14 +282,13 @@ class Simulator:
         engine = self._engine
         estimate = engine.state("estimate") if self._mean is None else self._mean
         costs = Costs.of(engine.counts(), self._given.single)
-        endings = np.where(engine.diverged(), stopping.DIVERGED, engine.watch["ending"])
         return Run(
             estimate=self._shaped(estimate),
             message=self._shaped(
                 self._given.restored(self._source.message(engine.graph, estimate))
             ),
             rounds=costs.rounds,
-            status=self._shaped(_ENDINGS[endings]),
+            status=self._shaped(self._statuses()),
             protocol=engine.protocol.name,
             costs=costs,
             trace=self.trace,

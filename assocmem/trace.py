@@ -29,6 +29,7 @@ _ARRAYS = (
     "edges",
     "key",
     "presented",
+    "mean",
 )
 
 
@@ -45,6 +46,14 @@ class Source(NamedTuple):
             messages = graph.operator.forward(estimate.reshape(-1, graph.n))
             return messages.reshape(*estimate.shape[:-1], graph.m)
         return corrected(self.cue, estimate, self.offset, self.scale)
+
+
+class Ending(NamedTuple):
+    """How the run or the recall of one cue ended."""
+
+    status: str  # as in Run or Result
+    reason: str = ""
+    later_stages: int = 0  # that ran after the one that answered, to no avail
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -89,6 +98,12 @@ class Trace(Summarised):
     # "constant.<name>", with a leading axis along these rounds.
     presented: Ints | None = None
     later: Mapping[str, Floats] = field(default_factory=dict)
+    endings: tuple[Ending, ...] = ()  # one for each cue; none for a mere stage of a recall
+    mean: Floats | None = None  # the estimate that a run gave, if it averaged its last rounds
+    # The stages of a recall before this one. In a batch, `earlier_places` is (stages, cues): where
+    # each cue is in that stage's trace, or -1.
+    earlier: tuple[Trace, ...] = ()
+    earlier_places: Ints | None = None
 
     def __post_init__(self) -> None:
         for name in ("states", "constants", "later"):
@@ -174,8 +189,15 @@ class Trace(Summarised):
         whole("index", index, 0, len(self.cue) - 1 if self.is_batch else 0)
         if not self.is_batch:
             return self
+        places = () if self.earlier_places is None else self.earlier_places[:, index]
+        stages = zip(self.earlier, places, strict=True)
+        outcome: dict[str, Any] = {
+            "endings": self.endings[index : index + 1],
+            "earlier": tuple(stage.of_cue(place) for stage, place in stages if place >= 0),
+            "earlier_places": None,
+        }
         if self.parts:
-            return self.parts[index]
+            return replace(self.parts[index], **outcome)
         last = self.last_round[index]
         rows = int(np.searchsorted(self.rounds, last)) + 1
         return replace(
@@ -188,6 +210,8 @@ class Trace(Summarised):
             last_round=last,
             key=None if self.key is None else self.key[index],
             later={name: values[:, index] for name, values in self.later.items()},
+            mean=None if self.mean is None else self.mean[index],
+            **outcome,
         )
 
     def cue_at(self, rows: Any = slice(None)) -> Floats:
@@ -225,24 +249,24 @@ class Trace(Summarised):
         return source.message(self.graph, self["estimate"][rows])
 
     def save(self, path: str | Path) -> None:
-        if not self.parts:
-            graph_header, arrays = self.graph.pack()
-            header, own = self._pack()
-            container.write(path, "trace", header | {"graph": graph_header}, arrays | own)
-            return
-        graphs = {id(part.graph): part.graph for part in self.parts}
-        packed = {"graphs": [graph.pack() for graph in graphs.values()], "parts": []}
-        for part in self.parts:
-            header, own = part._pack()
-            packed["parts"].append((header | {"graph": list(graphs).index(id(part.graph))}, own))
-        headers = {group: [header for header, _ in items] for group, items in packed.items()}
-        arrays = {
-            f"{group}.{index}.{name}": values
-            for group, items in packed.items()
-            for index, (_, own) in enumerate(items)
-            for name, values in own.items()
-        }
-        container.write(path, "trace", headers, arrays)
+        graphs: dict[int, Graph] = {}
+        header, arrays = self._pack_all(graphs)
+        header["graphs"] = _nest("graphs", [graph.pack() for graph in graphs.values()], arrays)
+        container.write(path, "trace", header, arrays)
+
+    def _pack_all(self, graphs: dict[int, Graph]) -> tuple[dict[str, Any], dict[str, Any]]:
+        """With the traces that it holds. They share `graphs`, so that each is saved once."""
+        if self.parts:
+            arrays: dict[str, Any] = {}
+            header = {"parts": _nest("parts", [t._pack_all(graphs) for t in self.parts], arrays)}
+        else:
+            header, arrays = self._pack()
+            graphs.setdefault(id(self.graph), self.graph)
+            header |= {"graph": list(graphs).index(id(self.graph))}
+        earlier = _nest("earlier", [stage._pack_all(graphs) for stage in self.earlier], arrays)
+        if self.earlier_places is not None:
+            arrays["earlier_places"] = self.earlier_places
+        return header | {"endings": self.endings, "earlier": earlier}, arrays
 
     def _pack(self) -> tuple[dict[str, Any], dict[str, Any]]:
         arrays = {name: value for name in _ARRAYS if (value := getattr(self, name)) is not None}
@@ -257,17 +281,23 @@ class Trace(Summarised):
 
     @classmethod
     def unpack(cls, header: Mapping[str, Any], arrays: Mapping[str, Any]) -> Trace:
-        if "parts" not in header:
+        if "graphs" not in header:  # format 1
             return cls._unpack(header, arrays, Graph.unpack(header["graph"], arrays))
-        members: dict[tuple[str, int], dict[str, Any]] = {}
-        for name, values in arrays.items():
-            group, index, rest = name.split(".", 2)
-            members.setdefault((group, int(index)), {})[rest] = values
-        graphs = [Graph.unpack(h, members["graphs", i]) for i, h in enumerate(header["graphs"])]
-        parts = enumerate(header["parts"])
-        return cls.stack(
-            [cls._unpack(h, members["parts", i], graphs[h["graph"]]) for i, h in parts]
+        graphs = [Graph.unpack(*packed) for packed in _nested("graphs", header, arrays)]
+        return cls._unpack_all(header, arrays, graphs)
+
+    @classmethod
+    def _unpack_all(
+        cls, header: Mapping[str, Any], arrays: Mapping[str, Any], graphs: list[Graph]
+    ) -> Trace:
+        parts, earlier = (
+            tuple(cls._unpack_all(*packed, graphs) for packed in _nested(group, header, arrays))
+            for group in ("parts", "earlier")
         )
+        trace = cls.stack(parts) if parts else cls._unpack(header, arrays, graphs[header["graph"]])
+        endings = tuple(Ending(str(a), str(b), int(c)) for a, b, c in header.get("endings", ()))
+        places = arrays.get("earlier_places")
+        return replace(trace, endings=endings, earlier=earlier, earlier_places=places)
 
     @classmethod
     def _unpack(cls, header: Mapping[str, Any], arrays: Mapping[str, Any], graph: Graph) -> Trace:
@@ -328,6 +358,23 @@ class Trace(Summarised):
         if self.hardware:
             rows["hardware"] = ", ".join(f"{k}={v}" for k, v in self.hardware.items())
         return rows
+
+
+def _nest(group: str, packed: list[Any], arrays: dict[str, Any]) -> Any:
+    """Adds the arrays of these (header, arrays) pairs under longer names. Returns the headers."""
+    for index, (_, own) in enumerate(packed):
+        arrays |= {f"{group}.{index}.{name}": values for name, values in own.items()}
+    return [header for header, _ in packed]
+
+
+def _nested(group: str, header: Mapping[str, Any], arrays: Mapping[str, Any]) -> list[Any]:
+    """The reverse of `_nest`."""
+    packed: list[Any] = [(own, {}) for own in header.get(group, ())]
+    for name in arrays:
+        if name.startswith(f"{group}."):
+            _, index, rest = name.split(".", 2)
+            packed[int(index)][1][rest] = arrays[name]
+    return packed
 
 
 def scaled(messages: Floats, offset: Floats | None, scale: Floats | None) -> Floats:

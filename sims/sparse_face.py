@@ -8,58 +8,69 @@ import numpy as np
 from PIL import Image
 
 import assocmem as am
-from assocmem.viz.style import VERMILION
+from assocmem.viz.story import Story
+from assocmem.viz.style import ORANGE
 
 from ._figures import FIGURES
 from ._tables import full_faces
 
-SHAPE, FRAMES = (112, 92), 30
+SHAPE, FACES_A_PERSON = (112, 92), 10
+CREDIT = "Faces: the ORL Database, AT&T Laboratories Cambridge."
 
 
-def damaged(face, rng):
+def damaged(face, rng, hole=np.s_[62:74, 14:36]):
     cue = face.reshape(SHAPE).copy()
     specks = rng.random(SHAPE) < 0.1
     cue[specks] = rng.choice([0, 255], specks.sum())
     cue[rng.random(SHAPE) < 0.15] = np.nan
-    cue[62:74, 14:36] = np.nan
+    cue[hole] = np.nan
     return cue.ravel()
 
 
-def film(memory, stored, cue, messages):
-    figure, axes = plt.subplots(1, 3, figsize=(5.4, 2.65), dpi=90)
-    grey = plt.get_cmap("gray").with_extremes(bad=VERMILION)
-    for ax, image, title in zip(axes, (cue, cue, stored), ("Cue", "", "Original"), strict=True):
+def film(result, stored, cue, note, frames, dpi):
+    """Frames of one recall, each with its milliseconds."""
+    figure, axes = plt.subplots(1, 3, figsize=(5.4, 2.8), dpi=dpi)
+    grey = plt.get_cmap("gray").with_extremes(bad=ORANGE)
+    titles = "Damaged (orange: missing)", "Restoring", "Original, never seen"
+    for ax, image, title in zip(axes, (cue, cue, stored), titles, strict=True):
         ax.imshow(image.reshape(SHAPE), grey, vmin=0, vmax=255, interpolation="nearest")
         ax.set_title(title, fontsize=9)
         ax.set_axis_off()
-    most = memory.graph.constraint_degrees.max()
-    note = f"Red is missing. At most {most} edges a constraint. Face: AT&T Laboratories Cambridge"
-    figure.supxlabel(note, fontsize=7)
-    for done in np.unique(np.round(np.linspace(0, 1, FRAMES) ** 1.5 * (len(messages) - 1))):
-        message = messages[int(done)]
-        axes[1].images[0].set_data(message.reshape(SHAPE))
-        axes[1].set_title(f"Round {done:.0f}: rms error {rms(message - stored):.1f}", fontsize=9)
+    figure.supxlabel(f"{note}\n{CREDIT}", fontsize=7)
+    story = Story(result)
+    for row in story.timeline[
+        np.unique(np.linspace(0, len(story.timeline) - 1, frames, dtype=int))
+    ]:
+        axes[1].images[0].set_data(story.recalled(row).reshape(SHAPE))
+        state = "Restored in {} rounds" if row == story.last else "Restoring: round {}"
+        axes[1].set_title(state.format(story.rounds[row]), fontsize=9)
         figure.canvas.draw()
         figure.set_layout_engine("none")
-        yield Image.fromarray(np.array(figure.canvas.buffer_rgba())[..., :3])
+        pixels = np.array(figure.canvas.buffer_rgba())[..., :3]
+        yield Image.fromarray(pixels), {0: 700, story.last: 2000}.get(row, 160)
 
 
-def rms(values):
-    return np.sqrt(np.mean(values**2))
+def save_gif(timed_frames, name):
+    frames, times = zip(*timed_frames, strict=True)
+    palette = Image.new("P", (1, 1))
+    palette.putpalette(
+        [*np.repeat(np.linspace(0, 255, 52, dtype=int), 3), *bytes.fromhex(ORANGE[1:])]
+    )
+    first, *rest = (frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames)
+    first.save(FIGURES / name, save_all=True, append_images=rest, duration=times, loop=0)
+    print(f"figures/{name}")
+
+
+def report(result, stored):
+    print(result, f"rms error {np.sqrt(np.mean((result.message - stored) ** 2)):.1f}", sep="\n")
 
 
 if __name__ == "__main__":
     faces = full_faces()
-    stored, memory = faces[0], am.learn(faces[10:], fan_in=16)  # ten faces a person
+    stored, memory = faces[0], am.learn(faces[FACES_A_PERSON:], fan_in=16)
     cue = damaged(stored, np.random.default_rng(0))
     result = memory.recall(cue, record=True)
-    # A stage's round 0 is before it has taken up the last one's estimate.
-    runs = [stage.trace.recalled()[at > 0 :] for at, stage in enumerate(result.stages)]
-    frames = list(film(memory, stored, cue, np.concatenate(runs)))
-    palette = frames[0].quantize(64)
-    first, *rest = (frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames)
-    times = [700] + [160] * (len(rest) - 1) + [2000]
-    first.save(
-        FIGURES / "sparse_face.gif", save_all=True, append_images=rest, duration=times, loop=0
-    )
-    print(memory.graph, result, f"rms error {rms(result.message - stored):.1f}", sep="\n")
+    note = f"No constraint node has more than {memory.graph.constraint_degrees.max()} edges."
+    save_gif(film(result, stored, cue, note, frames=30, dpi=90), "sparse_face.gif")
+    print(memory.graph)
+    report(result, stored)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,7 +15,7 @@ from ..engine.costs import Costs
 from ..graph import Graph
 from ..inputs import Floats, Ints, frozen
 from ..summary import Summarised
-from ..trace import Trace
+from ..trace import Ending, Trace
 from .plan import RECALLED, Answers
 
 _STATUSES = np.array(["recalled", "ambiguous", "out_of_rounds", "diverged"])
@@ -78,10 +78,30 @@ class Log(NamedTuple):
         return Log(answers, counts, [_as_one(alike[key]) for key in place])
 
     def trace(self) -> Trace | None:
-        """For each cue, the run of the stage that gave its answer."""
+        """For each cue, the run of the stage that gave its answer, and what led up to it."""
+        answers, stages = self.answers, self.stages
+        if stages[0].trace is None:
+            return None
+        places = np.full((len(stages), len(answers.stage)), -1)
+        for at, stage in enumerate(stages):
+            places[at, stage.cues] = np.arange(len(stage.cues))
+        order = np.arange(len(stages))[:, None]
+        later = np.count_nonzero((order > answers.stage) & (places >= 0), axis=0)
+        places[order >= answers.stage] = -1
+        earlier = np.flatnonzero(places.max(axis=1) >= 0)
+        endings = tuple(
+            Ending(str(status), answers.reasons.get(cue, ""), int(later[cue]))
+            for cue, status in enumerate(_STATUSES[answers.status])
+        )
+        traces: Any = tuple(stages[at].trace for at in earlier)
+        return replace(
+            self._answering(), endings=endings, earlier=traces, earlier_places=places[earlier]
+        )
+
+    def _answering(self) -> Trace:
         answering = self.answers.stage
         first = self.stages[int(answering[0])]
-        if first.trace is None or (len(first.cues) == len(answering) and np.ptp(answering) == 0):
+        if first.trace and len(first.cues) == len(answering) and np.ptp(answering) == 0:
             return first.trace
         stages: list[Any] = [self.stages[at] for at in answering]
         rows = (int(np.flatnonzero(stage.cues == cue)[0]) for cue, stage in enumerate(stages))

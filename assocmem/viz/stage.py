@@ -33,7 +33,8 @@ class Stage:
         self.nodes = trace.constraints, trace.messages
         self.drawn = trace.constraints[:MOST_DRAWN], trace.messages[:MOST_DRAWN]
         self.forward, self.backward = trace.built or (trace.graph, trace.graph)
-        self.is_per_edge = all(trace.edge_layers) and "weight" not in trace.edge_layers[0]
+        self.is_per_edge = all(trace.edge_layers)
+        self.learns = "weight" in trace.edge_layers[1]
         self.delay = int((trace.hardware or {}).get("delay", 0))
         self.loses = bool((trace.hardware or {}).get("drop"))
         # Stages with the same key have the same edges, and estimates in the same units.
@@ -105,7 +106,7 @@ class Stage:
         places = np.repeat(first - np.cumsum(counts) + counts, counts) + np.arange(counts.sum())
         ends = constraint[places].astype(np.int64), np.repeat(messages, counts)
         back = forth = weight[places]
-        if self.backward != self.forward and len(places):
+        if self.backward is not self.forward and len(places):
             back = self.backward.operator.to_scipy()[ends]
         return EdgeList(ends, (back, forth), places)
 
@@ -128,18 +129,24 @@ class Stage:
 
     @cached_property
     def weights(self) -> tuple[Floats, Floats]:
-        """Between the drawn nodes, for what each layer sends."""
+        """Between the drawn nodes, for what each layer sends. Plastic ones are as they end."""
+        if self.learns:
+            last = self._on_drawn_edges("weight", -1)
+            return last, last
         back, forth = map(self._block, self._drawn_edges.weights)
         return back, forth
+
+    def _on_drawn_edges(self, state: str, row: int) -> Floats:
+        return self._block(self.on_edges(state, np.array([row]), self._drawn_edges)[0])
 
     def carried(self, side: int, row: int) -> Floats:
         """Like `weights`: what that layer put on each edge."""
         trace = self.trace
         if self.is_per_edge:
-            name = trace.edge_layers[side][0]
-            return self._block(self.on_edges(name, np.array([row]), self._drawn_edges)[0])
+            return self._on_drawn_edges(trace.edge_layers[side][0], row)
         sent = trace[trace.sends[side]][row, :MOST_DRAWN]
-        return self.weights[side] * (sent if side else sent[:, None])
+        weights = self._on_drawn_edges("weight", row) if self.learns else self.weights[side]
+        return weights * (sent if side else sent[:, None])
 
     def lost(self, side: int, row: int) -> Bools:
         """Like `weights`: where a message of that layer was lost in that row's round."""

@@ -222,7 +222,7 @@ class Story:
     @cached_property
     def curves(self) -> Curves:
         rows = self.spread(_CURVE_POINTS)
-        if not self.has_message:
+        if not self.has_message or (self.stages[0].learns and not self.has_truth):
             return Curves(rows, {"residual": self._recorded_residual(rows)}, "the start")
         found: dict[str, list[float]] = {name: [] for name in self._sizes}
         with np.errstate(over="ignore", invalid="ignore"):

@@ -18,6 +18,7 @@ STEPS = (
 )
 # An answer this near the stored message counts as that message.
 _EXACT = 1e-6
+_MOST_CUES = 50
 
 _FAULTS = {
     "weight_bits": "{}-bit weights",
@@ -103,7 +104,8 @@ def events(story: Story) -> list[Event]:
         for index, (after, stage) in enumerate(zip(story.first_rounds, story.stages, strict=True))
         if len(story.stages) > 1
     ]
-    for index, after in enumerate(story.presented):
+    # A long stream's cues would cover the time line. Each round's caption still names its cue.
+    for index, after in enumerate(story.presented[: None if len(story.presented) <= _MOST_CUES else 0]):
         found.append(Event(int(after), "new cue", f"cue {index + 2} is presented"))
     found += [
         Event(after, "lesion", f"lesion of {_nodes(n)}") for after, n in story.lesions.items()
@@ -118,7 +120,7 @@ def moment(story: Story, row: int) -> str:
         text += f", stage {story.stage_of[row] + 1} of {len(story.stages)} ({stage.trace.protocol}"
         text += ", on whitened entries, so the recall waits)" if story.is_whitened(stage) else ")"
     if len(story.presented):
-        text += f", cue {story.cue_of[row] + 1}"
+        text += f", cue {story.cue_of[row] + 1:,} of {len(story.presented) + 1:,}"
     is_mean = int(row) == story.last and story.trace.mean is not None
     return text + " (the recall is the mean of the last rounds)" * is_mean
 
@@ -194,6 +196,10 @@ def _residual(story: Story, is_going: bool) -> str:
 
 def _changes(story: Story) -> str:
     entries, answer = story.restoration(story.last), story.recalled(story.last)
+    if story.stages[0].learns:
+        first, last = story.trace["weight"][[0, -1]]
+        moved = float(np.linalg.norm(last - first) / (np.linalg.norm(first) or 1))
+        return f"Plasticity moved the weights by {percent(moved)} of their size."
     if not story.entry_side:
         return f"The answer uses {counted(np.count_nonzero(story.trace['estimate'][-1]), 'atom')}."
     changed = np.count_nonzero(entries.changed(answer) & ~entries.missing)

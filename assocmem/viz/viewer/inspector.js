@@ -32,10 +32,10 @@ function drawHistory() {
     const values = stage.layers[side].states[name], first = +(stage.firstRound > 0 && stage.rounds.length > 1);
     if (!values) return [];
     const rounds = stage.rounds.slice(first).map((round) => stage.firstRound + round);
-    return [[rounds, rounds.map((_, row) => values.at(first + row, place)), SERIES[i % 6], i % 2 ? [5, 3] : []]];
+    return [[rounds, rounds.map((_, row) => values.at(first + row, place)), SERIES[i % 6], i < 6 ? (i % 2 ? [5, 3] : []) : [2, 2]]];
   }));
   drawByRound(byId("history"), 140, series, extent(...series.map((each) => each[1])));
-  legend(byId("history-legend"), names.map((name, i) => [i % 2 ? "╍" : "━", SERIES[i % 6], name]));
+  legend(byId("history-legend"), names.map((name, i) => [i < 6 ? (i % 2 ? "╍" : "━") : "┅", SERIES[i % 6], name]));
 }
 
 let edgesFound = { key: "" };
