@@ -131,6 +131,7 @@ class _Page:
             "ending": words.ending(story)._asdict(),
             "events": [event._asdict() for event in words.events(story)],
             "steps": words.STEPS,
+            "even": story.is_even,
             "small": story.is_small,
             "graphs": [_graph(stage, self.edges[key]) for key, stage in self.graphs.items()],
             "message": self._message() if story.has_message else None,

@@ -12,8 +12,8 @@ from .diagram import Moment
 from .story import Story
 
 
-def round_axis(ax: Axes, last: int, is_even: bool = False) -> None:
-    """Long runs get a logarithmic axis, since most happens early, unless that is not so."""
+def round_axis(ax: Axes, last: int, is_even: bool) -> None:
+    """A long run in which most happens early gets a logarithmic axis."""
     if last > 500 and not is_even:
         ax.set_xscale("symlog", linthresh=1, linscale=0.7)
     else:
@@ -43,7 +43,7 @@ class Curves:
         low, high = ax.get_ylim()
         ax.set_ylim(min(low, 0.08), max(high, 1.3))
         mark_events(ax, story)
-        round_axis(ax, int(self.rounds[-1]), bool(words.events(story)))
+        round_axis(ax, int(self.rounds[-1]), story.is_even)
         style.tidy(ax, "round", f"relative to {self.curves.reference}")
         style.legend_above(ax, 3)
 

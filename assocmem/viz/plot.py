@@ -94,7 +94,7 @@ def convergence(runs: Any, truth: Any = None, ax: Axes | None = None) -> Axes:
     if len(stories) == 1:
         mark_events(ax, story)
     each = stories.values()
-    round_axis(ax, max(int(s.rounds[-1]) for s in each), any(map(words.events, each)))
+    round_axis(ax, max(int(s.rounds[-1]) for s in each), any(s.is_even for s in each))
     references = " or ".join(dict.fromkeys(s.curves.reference for s in each))
     style.tidy(ax, "round", f"{shown}, relative to {references}")
     style.legend_above(ax, 5)

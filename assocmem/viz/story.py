@@ -95,7 +95,7 @@ class Story:
         self.timeline = np.setdiff1d(np.arange(len(self.rounds)), blank)
         # The rounds after which a new cue came, and for each row which cue it has.
         given = np.zeros(0, np.int64) if trace.presented is None else trace.presented
-        self.presented = np.unique(given[given < self.rounds[-1]])
+        self.presented = np.unique(given[(given > 0) & (given < self.rounds[-1])])
         self.cue_of = np.searchsorted(self.presented, self.rounds)
 
         self.entry_side = int(trace.kind != "dictionary")  # the layer that holds the cue
@@ -135,11 +135,18 @@ class Story:
         rows = self.timeline
         changes = (np.diff(self.stage_of[rows]) != 0) | (np.diff(self.cue_of[rows]) != 0)
         ends = rows[:-1][changes]
-        if len(rows) <= most or 2 * len(ends) > most - 2:
-            return rows[spread_rows(len(rows), most)]
-        count, is_eventful = most - len(ends), len(self.presented) or self.lesions
+        if len(rows) <= most:
+            return rows
+        ends = ends[: None if 2 * len(ends) <= most - 2 else 0]
+        count = most - len(ends)
         even = np.rint(np.linspace(0, len(rows) - 1, count)).astype(np.int64)
-        return np.union1d(ends, rows[even if is_eventful else spread_rows(len(rows), count)])
+        return np.union1d(ends, rows[even if self.is_even else spread_rows(len(rows), count)])
+
+    @cached_property
+    def is_even(self) -> bool:
+        """Whether late rounds matter as much as early ones, in which a lone run does most."""
+        events = len(self.stages) > 1 or len(self.presented) or self.lesions
+        return bool(events or self.stages[0].spiking)
 
     def carried(self, side: int, row: int) -> Floats:
         stage, own = self.at(row)
@@ -242,9 +249,9 @@ class Story:
         shares = []
         for stage, own in self.by_stage(rows):
             start = _norm(stage.trace.target[stage.nodes[0]])
-            # Nothing has been computed in round 0, and all of r is unexplained.
-            sizes = [_norm(stage.trace["residual"][row]) if row else start for row in own]
-            shares += [size / (start or 1) for size in sizes]
+            sizes = np.array([_norm(stage.trace["residual"][row]) for row in own])
+            sizes[np.cumsum(sizes) == 0] = start  # until it is first computed, it is all of r
+            shares += list(sizes / (start or 1))
         return _drawable(np.array(shares))
 
     @cached_property

@@ -105,7 +105,9 @@ def events(story: Story) -> list[Event]:
         if len(story.stages) > 1
     ]
     # A long stream's cues would cover the time line. Each round's caption still names its cue.
-    for index, after in enumerate(story.presented[: None if len(story.presented) <= _MOST_CUES else 0]):
+    for index, after in enumerate(
+        story.presented[: None if len(story.presented) <= _MOST_CUES else 0]
+    ):
         found.append(Event(int(after), "new cue", f"cue {index + 2} is presented"))
     found += [
         Event(after, "lesion", f"lesion of {_nodes(n)}") for after, n in story.lesions.items()

@@ -45,7 +45,7 @@ function surface(canvas, height) {
   Object.assign(canvas, { width: width * ratio, height: height * ratio });
   const pen = canvas.getContext("2d");
   pen.scale(ratio, ratio);
-  Object.assign(pen, { font: "12px system-ui, sans-serif", textBaseline: "middle", imageSmoothingEnabled: false });
+  Object.assign(pen, { font: "12px system-ui, sans-serif", textBaseline: "middle", lineJoin: "round", imageSmoothingEnabled: false });
   return { pen, width };
 }
 

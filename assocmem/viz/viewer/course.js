@@ -16,7 +16,7 @@ function drawTimeline() {
 }
 
 // Each series is [rounds, values, colour]. Long runs get a logarithmic axis, since most happens early.
-function drawByRound(canvas, height, series, range, yText, isLinear = lastRound <= 500 || laterEvents.length > 0) {
+function drawByRound(canvas, height, series, range, yText, isLinear = lastRound <= 500 || data.even) {
   const { pen, width } = surface(canvas, height), [upper, lower] = [8, height - 24];
   const frame = axes(pen, width, upper, lower, [0, lastRound], range, yText);
   const x = (round) => frame.x(isLinear ? round : lastRound * Math.log1p(round) / Math.log1p(lastRound));
@@ -57,7 +57,12 @@ function drawSpikes() {
   for (const { canvas, side, cells, shape: [rows, columns] } of rasters) {
     const { nodes } = data.graphs[data.stages.at(-1).graph].layers[side];
     const { pen, drawMarks, box } = drawByRound(canvas, 152, [], [0, 1], (top) => count(nodes.at(-top)), true);
-    drawPixels(pen, [rows, columns], (i) => colours[cells[(rows - 1 - Math.floor(i / columns)) * columns + i % columns]], ...box);
+    // No more columns than pixels, so that drawing them skips no spike.
+    const across = Math.min(columns, Math.floor(box[2])), pixels = new Uint8Array(rows * across);
+    cells.forEach((cell, i) => {
+      pixels[(rows - 1 - Math.floor(i / columns)) * across + Math.floor((i % columns) * across / columns)] |= cell;
+    });
+    drawPixels(pen, [rows, across], (i) => colours[pixels[i]], ...box);
     drawMarks();
   }
 }

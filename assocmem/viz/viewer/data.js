@@ -47,7 +47,7 @@ for (const layer of data.graphs.flatMap((graph) => graph.layers)) {
 for (const { layers } of data.graphs) layers[0].weights ??= layers[1].weights;
 for (const stage of data.stages.filter(Boolean)) stage.rowOf = new Map(stage.rounds.map((round, row) => [round, row]));
 
-const view = { moment: 0, step: 3, travelled: 1, side: 1, place: 0, playing: false, edgesListed: 10 };
+const view = { moment: 0, step: 3, travelled: 1, side: 1, place: 0, playing: false, edgesListed: 10, plotted: "" };
 const stageNow = () => data.stages[moments[view.moment].stage];
 const layersNow = () => data.graphs[stageNow().graph].layers;
 const ownRound = () => moments[view.moment].round - stageNow().firstRound;

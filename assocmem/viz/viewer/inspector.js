@@ -19,7 +19,9 @@ function describeStates() {
   if (side && stage.scale) rows.push(["unit of the values below", exact(stage.scale.at(place))]);
   if (stage.goals[side]) rows.push([side ? "true error" : "target", exact(stage.goals[side].at(moments[view.moment].cue, place))]);
   for (const [name, values] of Object.entries(stage.layers[side].states)) {
-    rows.push([name, format(values.at(rowOf(side, name), place), data.digits)]);
+    const plot = element("button", name, () => { view.plotted = view.plotted === name ? "" : name; });
+    plot.title = "Plot only this state, or all again";
+    rows.push([plot, format(values.at(rowOf(side, name), place), data.digits)]);
   }
   fillTable("state", ["", "value"], rows);
 }
@@ -30,12 +32,13 @@ function drawHistory() {
   const alike = data.stages.filter((stage) => stage?.graph === stageNow().graph);
   const series = alike.flatMap((stage) => names.flatMap((name, i) => {
     const values = stage.layers[side].states[name], first = +(stage.firstRound > 0 && stage.rounds.length > 1);
-    if (!values) return [];
+    if (!values || (names.includes(view.plotted) && name !== view.plotted)) return [];
     const rounds = stage.rounds.slice(first).map((round) => stage.firstRound + round);
     return [[rounds, rounds.map((_, row) => values.at(first + row, place)), SERIES[i % 6], i < 6 ? (i % 2 ? [5, 3] : []) : [2, 2]]];
   }));
   drawByRound(byId("history"), 140, series, extent(...series.map((each) => each[1])));
-  legend(byId("history-legend"), names.map((name, i) => [i < 6 ? (i % 2 ? "╍" : "━") : "┅", SERIES[i % 6], name]));
+  const entries = names.map((name, i) => [i < 6 ? (i % 2 ? "╍" : "━") : "┅", SERIES[i % 6], name]);
+  legend(byId("history-legend"), names.includes(view.plotted) ? [entries[names.indexOf(view.plotted)]] : entries);
 }
 
 let edgesFound = { key: "" };
