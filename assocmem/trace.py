@@ -135,6 +135,9 @@ class Trace(Summarised):
             cue=joined(lambda t: t.cue),
             last_round=joined(lambda t: t.last_round),
             key=None if any(t.key is None for t in singles) else joined(lambda t: t.key),
+            mean=None if any(t.mean is None for t in singles) else joined(lambda t: t.mean),
+            endings=tuple(t.endings[0] for t in singles) if all(t.endings for t in singles) else (),
+            earlier=(),
         )
         kinds = {(t.protocol, id(t.graph), t.mixed_precision, *t.constants) for t in singles}
         on_grid = all(np.array_equal(t.rounds[:-1], rounds[: len(t.rounds) - 1]) for t in singles)
@@ -291,7 +294,7 @@ class Trace(Summarised):
         cls, header: Mapping[str, Any], arrays: Mapping[str, Any], graphs: list[Graph]
     ) -> Trace:
         parts, earlier = (
-            tuple(cls._unpack_all(*packed, graphs) for packed in _nested(group, header, arrays))
+            tuple(cls._unpack_all(own, its, graphs) for own, its in _nested(group, header, arrays))
             for group in ("parts", "earlier")
         )
         trace = cls.stack(parts) if parts else cls._unpack(header, arrays, graphs[header["graph"]])

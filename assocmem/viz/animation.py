@@ -136,7 +136,7 @@ def _write_gif(film: Any, path: Path, fps: float) -> None:
 
     from . import style
 
-    # One palette for all frames keeps colours from flickering, and lets only changes be stored.
+    # One palette for all frames keeps colours steady, so that `optimize` stores only changes.
     palette = Image.new("P", (1, 1))
     palette.putpalette(style.palette())
     first, *rest = (
@@ -144,7 +144,7 @@ def _write_gif(film: Any, path: Path, fps: float) -> None:
     )
     durations = [1000 / fps] * len(rest) + [1000 * _HOLD_SECONDS]
     first.save(
-        path, "GIF", save_all=True, append_images=rest, duration=durations, loop=0, optimize=False
+        path, "GIF", save_all=True, append_images=rest, duration=durations, loop=0, optimize=True
     )
 
 

@@ -153,7 +153,7 @@ class Diagram:
         return [self.dots, self.lost, *layers.nodes, self.dead]
 
     def _on_edges(self, side: int, row: int) -> tuple[Floats, Any]:
-        """What reaches the end of each edge, which was sent `delay` rounds ago, and what is lost."""
+        """What reaches the end of each edge, sent `delay` rounds ago, and where it is lost."""
         stage, own = self.story.at(row)
         rounds = stage.trace.rounds
         sent_in = int(np.searchsorted(rounds, rounds[own] - stage.delay))
@@ -196,7 +196,7 @@ class Potentials:
 
     def _state(self, name: str, row: int) -> Floats:
         stage, own = self.story.at(row)
-        return np.clip(stage.trace[name][own], -self.limit, self.limit)
+        return np.asarray(stage.trace[name][own].clip(-self.limit, self.limit))
 
     def show(self, moment: Moment) -> list[Artist]:
         if self.bars:

@@ -88,8 +88,8 @@ class Film:
 
         def write(text: str, at: float, size: float, **looks: Any) -> tuple[Any, float]:
             lines = textwrap.wrap(text, int((width - 0.2) * 118 / size))
-            place = {"transform": figure.dpi_scale_trans, "va": "top", "parse_math": False}
-            artist = figure.text(0.1, at, "\n".join(lines), size=size, **place, **looks)
+            looks |= {"transform": figure.dpi_scale_trans, "va": "top", "parse_math": False}
+            artist = figure.text(0.1, at, "\n".join(lines), size=size, **looks)
             return artist, _LINE * len(lines) * size / 11
 
         top -= write(words.title(story), top, 11, weight="bold")[1]

@@ -61,6 +61,10 @@ def add_legend(ax: Axes, names: dict[str, str], marker: str = "") -> None:
         style.legend_above(ax)
 
 
+def _moves(story: Story, name: str) -> bool:
+    return name not in ("cue", "stored") or len(story.presented) > 0
+
+
 class Images:
     def __init__(self, ax: Axes, story: Story) -> None:
         assert story.shape
@@ -76,10 +80,11 @@ class Images:
     def show(self, moment: Moment) -> list[Artist]:
         row = moment.row_of(3)
         entries, recalled = self.story.restoration(row), self.story.recalled(row)
-        now = {"cue": entries.cue, "recall": recalled, "stored": entries.truth}
+        now: dict[str, Any] = {"cue": entries.cue, "recall": recalled, "stored": entries.truth}
+        now["entries"] = entries.marks(recalled)
         for name, image in self.images.items():
-            image.set_data(np.reshape(now.get(name, entries.marks(recalled)), self.story.shape))
-        return list(self.images.values())
+            image.set_data(now[name].reshape(self.story.shape))
+        return [image for name, image in self.images.items() if _moves(self.story, name)]
 
 
 class Signals:
@@ -124,7 +129,7 @@ class Signals:
             "recall": (recalled, {"corrected": marks == CORRECTED, "wrong": marks == WRONG}),
             "stored": (entries.truth, {}),
         }
-        artists = []
+        artists: list[Artist] = []
         for name, (line, dots) in self.strips.items():
             values, marked = np.clip(now[name][0], *self.limits), now[name][1]
             line.set_data(*_envelope(values))
@@ -133,7 +138,7 @@ class Signals:
                 dots[mark].set_data(
                     at, 0 * at + self.limits[0] if mark == "missing" else values[at]
                 )
-            artists += [line, *dots.values()]
+            artists += [line, *dots.values()] * _moves(self.story, name)
         return artists
 
 

@@ -20,8 +20,9 @@ from .stage import SHOWN, EdgeList, Stage, names_of
 from .story import Story, peak
 
 _SCRIPTS = ("data", "canvas", "message", "network", "course", "inspector", "controls")
-# Measured sizes in a page, rounded up: of an edge, and of the script and the styles.
-_EDGE_BYTES, _ASSET_BYTES = 7, 50_000
+# Measured sizes in a page, rounded up: of an edge, of one among many in a dense graph, whose ends
+# take no room, and of the script and the styles.
+_EDGE_BYTES, _DENSE_EDGE_BYTES, _ASSET_BYTES = 7, 3, 50_000
 # Past this many edges, weights have three digits in place of six.
 _MANY_EDGES = 100_000
 # A browser's longest string has about 500 million letters.
@@ -43,7 +44,7 @@ def _text(data: Any) -> str:
 
 
 class _Page:
-    """Every node is kept. To fit, it gives up edges past half its size, then digits, then rounds."""
+    """It keeps every node. To fit, it gives up edges past half its size, digits, then rounds."""
 
     def __init__(self, story: Story, megabytes: float) -> None:
         self.story, self.room = story, 1e6 * megabytes - _ASSET_BYTES
@@ -69,7 +70,12 @@ class _Page:
         return np.sort(ranked[: max(1, np.count_nonzero(fits))])
 
     def _edge_bytes(self) -> int:
-        return _EDGE_BYTES * sum(self.edge_counts.values())
+        total = 0
+        for key, count in self.edge_counts.items():
+            stage = self.graphs[key]
+            is_cheap = count > _MANY_EDGES and not (stage.forward.is_sparse or stage.trace.built)
+            total += count * (_DENSE_EDGE_BYTES if is_cheap else _EDGE_BYTES)
+        return total
 
     def text(self) -> str:
         story, count, fixed = self.story, len(self.story.timeline), self._fixed()
@@ -236,7 +242,8 @@ class _Page:
 def _loss_streams(stage: Stage, side: int, rows: Ints) -> list[str]:
     """From these the viewer works out any edge's losses, which would fill a page."""
     key = np.array([stage.trace.key], np.uint64)
-    return list(map(str, stream_of(key, DROP, side, stage.trace.rounds[rows])))
+    rounds: Any = stage.trace.rounds[rows]
+    return list(map(str, stream_of(key, DROP, side, rounds)))
 
 
 def _graph(stage: Stage, edges: EdgeList) -> dict[str, Any]:

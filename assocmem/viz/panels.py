@@ -52,4 +52,4 @@ class Curves:
         for name, line in self.lines.items():
             line.set_data(self.rounds[:count], self.curves.values[name][:count])
             line.set(markevery=[count - 1], clip_on=False)
-        return list(self.lines.values())[::-1]  # the dashed one on top
+        return [*reversed(self.lines.values())]  # the dashed one on top

@@ -65,7 +65,7 @@ class Stage:
     def spiking(self) -> list[str]:
         """The states that a layer sends and that are only ever -1, 0 or +1."""
 
-        def is_spike(values: Floats) -> bool:
+        def is_spike(values: Floats) -> object:
             return all(np.array_equal(row, np.sign(row)) for row in values[::-1]) and values.any()
 
         trace = self.trace
@@ -90,7 +90,8 @@ class Stage:
             level = 2 * constants["quantum"]
         elif {"step", "penalty"} <= set(constants):
             falling = constants.get("first_penalty", 0) * constants.get("decay", 1) ** (t - 1)
-            level = constants["step"] * np.maximum(constants["penalty"], falling)
+            with np.errstate(over="ignore"):  # with a step that blows the run up
+                level = constants["step"] * np.maximum(constants["penalty"], falling)
         else:
             return None
         return np.asarray(level * constants["weight"])[trace.messages]

@@ -190,7 +190,7 @@ class Story:
         return found
 
     def restoration(self, row: int) -> Restoration:
-        return self.restorations[self.cue_of[row]]
+        return self.restorations[int(self.cue_of[row])]
 
     def true_error(self, row: int) -> Floats | None:
         """What the estimate of each message node should become."""
@@ -214,8 +214,8 @@ class Story:
         gain = first.graph.row_rms if self.entry_side else 1.0
         held = max(_norm(scaled(cue, None, first.scale)) for cue in cues)
         sizes = {"residual": (max(self._residual(e.start, e) for e in each), gain * held)}
-        if self.has_truth:
-            sizes["error"] = max(_norm(e.start - e.truth) for e in each), max(map(_norm, cues))
+        if errors := [_norm(e.start - e.truth) for e in each if e.truth is not None]:
+            sizes["error"] = max(errors), max(map(_norm, cues))
         return sizes
 
     @property

@@ -191,8 +191,8 @@ def _chosen(result: Any, settings: dict[str, Any]) -> list[Any]:
 def _cells(centres: list[float]) -> Floats:
     """(centres, 2): the ends of cells that meet half way."""
     steps = np.diff(centres) if len(centres) > 1 else np.array([0.1])
-    return np.c_[centres - np.r_[steps[0], steps][: len(centres)] / 2,
-                 centres + np.r_[steps, steps[-1]][: len(centres)] / 2]  # fmt: skip
+    below, above = np.r_[steps[0], steps][: len(centres)], np.r_[steps, steps[-1]][: len(centres)]
+    return np.column_stack([centres - below / 2, centres + above / 2])
 
 
 def _half_failing(loads: list[float], rates: Floats) -> float:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .restoration import CORRECTED, WRONG
+from .restoration import CORRECTED, WRONG, typical
 from .stage import LAYERS
 from .story import Story
 
@@ -159,7 +159,8 @@ def ending(story: Story) -> Ending:
     tone = {"recalled": "good", "settled": "open", "done": "open", "": "open"}.get(status, "bad")
     if status == "recalled":
         sentences.append("The answer passed the memory's tests.")
-    is_clean = story.is_clean and story.entry_side
+    is_whole = not np.isnan(story.stages[0].trace.cue).any()
+    is_clean = story.is_clean and story.entry_side and is_whole
     if is_clean:
         sentences.append("The cue is clean: it met every constraint as it came.")
     if story.has_message and not (story.diverged and len(story.stages) == 1):
@@ -207,6 +208,9 @@ def _changes(story: Story) -> str:
     changed = np.count_nonzero(entries.changed(answer) & ~entries.missing)
     filled = np.count_nonzero(entries.missing)
     text = f"The network changed {counted(changed, 'entry', 'entries') if changed else 'no entry'}"
+    largest = np.abs(answer - entries.cue)[~entries.missing].max(initial=0)
+    if changed and largest < 1e-3 * typical(entries.cue):  # as on a cue that was only rounded
+        text += f" by at most {largest:.1g}"
     return text + (f" and filled in {filled:,}." if filled else ".")
 
 
@@ -222,7 +226,7 @@ def _comparison(story: Story) -> tuple[str, bool, int]:
     if not wrong and miss <= _EXACT * (size or before):
         return "The recall is the stored message.", True, 0
     share = miss / (size or before or 1)
-    amount = percent(share) if 1e-4 <= share < 100 else f"{share:.1e}"
+    amount = percent(share) if 1e-6 <= share < 100 else f"{share:.1e}"
     text = f"The recall is {amount} off the stored message"
     if not size:
         text = f"The recall has {amount} of the cue's error left"

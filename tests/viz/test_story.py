@@ -110,7 +110,7 @@ def test_a_named_truth_is_matched_by_name(small):
     backwards = pd.Series(small.message, names)[::-1]
     for truth in (backwards, backwards.to_frame(), backwards.to_frame().T):
         assert np.array_equal(Story(run, truth).restoration(0).truth, small.message)
-    with pytest.raises(am.InputError, match="truth's columns .* none named 'cell 3'"):
+    with pytest.raises(am.InputError, match=r"truth's columns .* none named 'cell 3'"):
         Story(run, backwards.rename({"cell 3": "other"}))
     with pytest.raises(am.InputError, match="truth must be a message of 24 entries"):
         Story(run, small.messages)

@@ -109,7 +109,7 @@ def test_the_keys_work_after_each_control(viewer, small):
         viewer.press(" ")
     viewer.find(1, 24)
     assert "from 0 to 23" in viewer.text("#not-found")
-    viewer.press("End", "n")
+    viewer.press("End", "n", "n")
     assert viewer.text("#chosen") == f"Message node {np.flatnonzero(small.error)[1]}"
 
 
