@@ -126,6 +126,7 @@ class Diagram:
         if ax.get_legend_handles_labels()[0]:
             style.legend_above(ax, lift=30)
 
+    @np.errstate(over="ignore", invalid="ignore")  # a run that blew up may hold infinity
     def show(self, moment: Moment) -> list[Artist]:
         story, layers = self.story, self.layers
         dead = []

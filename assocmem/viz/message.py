@@ -115,7 +115,7 @@ class Signals:
                 for mark, marker in _MARKERS.items()
             }
             self.strips[name] = line, marks
-        ax.set(xlim=(-0.5, size - 0.5), yticks=[], xlabel="entry")
+        ax.set(xlim=(-0.5, size - 0.5), yticks=[], xlabel=words.entry_axis(story))
         ax.xaxis.set_major_locator(MaxNLocator(6, integer=True))
         ax.spines[:].set_visible(False)
         add_legend(ax, words.mark_names(story))
@@ -131,7 +131,7 @@ class Signals:
         }
         artists: list[Artist] = []
         for name, (line, dots) in self.strips.items():
-            values, marked = np.clip(now[name][0], *self.limits), now[name][1]
+            values, marked = self.story.as_drawn(now[name][0]).clip(*self.limits), now[name][1]
             line.set_data(*_envelope(values))
             for mark, where in marked.items():
                 at = np.flatnonzero(where)

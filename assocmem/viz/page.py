@@ -156,6 +156,8 @@ class _Page:
             "side": story.entry_side,
             "size": story.size,
             "shape": story.shape,
+            "units": pack_floats(story.units and np.array(story.units)),
+            "axis": words.entry_axis(story),
             "range": story.value_range,
             "legend": words.mark_names(story),
             "cues": pack_floats(np.array([entries.cue for entries in each])),

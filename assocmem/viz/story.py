@@ -19,6 +19,7 @@ from .stage import names_of as node_names
 # Up to this many nodes in a layer, the graph itself is drawn.
 SMALL = 40
 _CURVE_POINTS = 1500
+CURVE_LIMITS = 1e-16, 1e30
 # A residual this many times its start has blown up.
 _BLOWN_UP = 100
 
@@ -269,12 +270,26 @@ class Story:
 
     def limit(self, stage: Stage, *states: str) -> float:
         """The end of the scale for these states, the same in all stages on that graph."""
-        values = [stage.trace[name][:2] for name in states if name in stage.trace.states]
-        for each, own in self.by_stage(self.sound_rows):
-            if each.trace.graph is stage.trace.graph:
-                values += [each.trace[name][own] for name in states if name in each.trace.states]
+        values = [
+            each.trace[name][rows]
+            for each, own in self.by_stage(self.sound_rows)
+            for name in states
+            if each.trace.graph is stage.trace.graph and name in each.trace.states
+            for rows in (slice(2), own)  # round 1 counts even if it is the one that blew up
+        ]
         # On a clean cue there is only roundoff, which must not fill the scale.
         return peak(*values, typical(stage.trace.cue) * self.is_clean)
+
+    @cached_property
+    def units(self) -> tuple[Floats, Floats] | None:
+        """The offset and scale by which to draw a signal whose entries are in unlike units."""
+        offset, scale = self.stages[0].trace.offset, self.stages[0].trace.scale
+        if self.shape or scale is None or scale.max() < 10 * scale.min():
+            return None
+        return 0 * scale if offset is None else offset, scale
+
+    def as_drawn(self, message: Floats) -> Floats:
+        return scaled(message, *self.units) if self.units else message
 
     @cached_property
     def value_range(self) -> tuple[float, float]:
@@ -282,7 +297,8 @@ class Story:
         cues = [entries.cue for entries in self.restorations]
         truths = [entries.truth for entries in self.restorations if entries.truth is not None]
         answers = cues if self.diverged else [self.recalled(row) for row in self.last_rows]
-        sound = np.concatenate(truths or answers)
+        sound = np.concatenate([self.as_drawn(message) for message in truths or answers])
+        cues = [self.as_drawn(cue) for cue in cues]
         if not np.ptp(np.nan_to_num(sound)):
             return value_range(sound, *cues)
         low, high = value_range(sound)
@@ -303,4 +319,4 @@ def _norm(values: Any) -> float:
 
 
 def _drawable(shares: Floats) -> Floats:
-    return np.clip(np.nan_to_num(shares, nan=np.inf), 1e-16, 1e30)
+    return np.clip(np.nan_to_num(shares, nan=np.inf), *CURVE_LIMITS)

@@ -9,7 +9,7 @@ import numpy as np
 
 from .restoration import CORRECTED, WRONG, typical
 from .stage import LAYERS
-from .story import Story
+from .story import CURVE_LIMITS, Story
 
 STEPS = (
     "constraint nodes take in what the message nodes sent",
@@ -141,6 +141,10 @@ def mark_names(story: Story) -> dict[str, str]:
     return names
 
 
+def entry_axis(story: Story) -> str:
+    return "entry (each on its own scale)" if story.units else "entry"
+
+
 def tally(story: Story, row: int, marks: Any) -> str:
     corrected, wrong = (np.count_nonzero(marks == mark) for mark in (CORRECTED, WRONG))
     done = f"{corrected:,} {'corrected' if story.has_truth else 'changed'}"
@@ -190,6 +194,7 @@ def _residual(story: Story, is_going: bool) -> str:
     residual = curves.values["residual"][story.cue_of[curves.rows] == story.cue_of[-1]]
     last, earlier = residual[-1], residual[: -1 - len(residual) // 10].min(initial=1e30)
     size = percent(last) if 1e-5 <= last <= 1 else f"{last:.2g} times"
+    size = dict(zip(CURVE_LIMITS, ("under ", "over "), strict=True)).get(last, "") + size
     reference = curves.reference.replace("the start", "its first size")
     falling = ", and is still falling" * bool(
         _EXACT < last < 0.95 * earlier and is_going and len(residual) > 1

@@ -104,6 +104,16 @@ def test_lesions_and_new_cues_are_events_and_each_cue_has_its_truth(dense):
     assert {0, 200, 500} <= set(story.spread(10))
 
 
+def test_entries_in_unlike_units_are_drawn_each_on_its_own_scale(small):
+    scale = np.geomspace(1e-3, 1e3, 24)
+    memory = am.Memory(small.B, offset=5 * scale, scale=scale)
+    truth, cue = (scale * (5 + message) for message in (small.message, small.cue))
+    story = Story(am.simulate(memory, cue, am.Bregman(), 200), truth)
+    assert np.allclose(story.as_drawn(truth), small.message)
+    assert max(map(abs, story.value_range)) < 2 * abs(small.cue).max()
+    assert marked(story, 200, CORRECTED) == np.flatnonzero(small.error).tolist()
+
+
 def test_a_named_truth_is_matched_by_name(small):
     names = [f"cell {j}" for j in range(24)]
     run = am.simulate(am.Graph(small.B, message_labels=names), small.cue, am.Bregman(), 5)

@@ -33,7 +33,7 @@ class Viewer:
     def open(self, source, at=None, **options):
         am.animate(source, self.path, **options)
         self.page.goto(self.path.as_uri())
-        self.page.wait_for_selector("#state tr")
+        assert self.page.locator("#state tr").count()  # it is drawn by the time that it has loaded
         if at is not None:
             self.page.locator("#slider").fill(str(at))
 

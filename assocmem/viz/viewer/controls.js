@@ -126,3 +126,5 @@ byId("events").append(...data.events.map(({ round, kind, text }) => {
 listNotable(40);
 choose(1, notable[0] ?? 0);
 draw();
+loading.contentDocument?.close();
+loading.remove();

@@ -33,6 +33,10 @@ async function unpackAll(item) {
   return item;
 }
 
+// An open document holds back the load event, so that a screenshot on load has the finished page.
+const loading = document.body.appendChild(Object.assign(document.createElement("iframe"), { hidden: true }));
+loading.contentDocument?.open();
+
 const data = await unpackAll(JSON.parse(byId("data").textContent));
 const { moments, message } = data, lastMoment = moments.length - 1, lastRound = moments[lastMoment].round;
 

@@ -51,9 +51,10 @@ function outline(values, x, y, columns) {
 
 function drawSignals(marks) {
   const strips = Object.entries(messagesNow()), damaged = message.damaged.row(moments[recallMoment()].cue);
-  const { pen, width } = surface(byId("message"), strips.length * STRIP + 20), { size } = message;
+  const { pen, width } = surface(byId("message"), strips.length * STRIP + 20), { size, units } = message;
   const radius = size <= 300 ? 3.5 : size <= 5000 ? 2.4 : 1.4;
-  strips.forEach(([name, values], k) => {
+  strips.forEach(([name, given], k) => {
+    const values = units ? given.map((value, i) => (value - units.at(0, i)) / units.at(1, i)) : given;
     const [upper, lower] = [k * STRIP + 18, (k + 1) * STRIP - 4], colour = name === "recall" ? BLUE : "#666666";
     const { x, y, left, label, valueAt } = axes(pen, width, upper, lower, [-0.5, size - 0.5], message.range);
     write(pen, name, left + 4, upper - 9, "left", colour);
@@ -66,7 +67,7 @@ function drawSignals(marks) {
       else if (mark === CORRECTED) dot(pen, x(i), y(value), radius, GREEN);
       else if (size <= 100) dot(pen, x(i), y(value), 1.8, colour);
     });
-    if (k === strips.length - 1) label("entry");
+    if (k === strips.length - 1) label(message.axis);
     // A marked entry near the pointer wins over a plain one under it.
     entryAt = (pixel) => {
       const [under, from, to] = [0, -3, 3].map((shift) => clamp(Math.round(valueAt(pixel + shift)), 0, size - 1));
