@@ -37,7 +37,7 @@ def draw_images(
     ax: Axes, images: dict[str, Floats], shape: tuple[int, int], limits: Any = None
 ) -> dict[str, Any]:
     """Images side by side on one grey scale."""
-    low, high = limits or value_range(*(v for name, v in images.items() if name != "recalled"))
+    low, high = limits or value_range(images.get("stored", images["cue"]))
     greys = colormaps["gray"].with_extremes(bad=style.MARKS["missing"])
     (height, width), pitch = shape, 1.08 * shape[1]
     drawn = {}

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from ..inputs import Ints
-from ..losses import DROP, odds_of, stream_of
+from ..losses import DROP, stream_of
 from . import words
 from .packing import pack_counts, pack_floats
 from .raster import extremes
@@ -218,7 +218,7 @@ class _Page:
             "perEdge": stage.is_per_edge,
             "whitened": story.is_whitened(stage),
             "delay": stage.delay,
-            "lossOdds": int(odds_of((trace.hardware or {}).get("drop", 0))),
+            "drop": float((trace.hardware or {}).get("drop", 0)),
             "lostAs": (trace.hardware or {}).get("lost", "last"),
             "spiking": stage.spiking,
             "threshold": pack_floats(np.array([stage.threshold(r) for r in rows]))

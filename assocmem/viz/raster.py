@@ -104,7 +104,7 @@ def _draw_spikes(ax: Axes, story: Story, name: str, count: int) -> None:
         rows, nodes = np.nonzero(values)
         found.append((rounds[rows], nodes, values[rows, nodes]))
     times, nodes, signs = map(np.concatenate, zip(*found, strict=True))
-    height = np.clip(0.7 * ax.bbox.height * 72 / ax.figure.dpi / count, 1.5, 9)
+    height = np.clip(0.7 * ax.bbox.height * 72 / ax.figure.dpi / count, 3, 9)
     colours = ListedColormap(style.SPIKES)
     looks: dict[str, Any] = {"marker": "|", "linewidths": 0.7, "rasterized": len(times) > 20_000}
     ax.scatter(times, nodes, height**2, signs, cmap=colours, vmin=-1, vmax=1, **looks)

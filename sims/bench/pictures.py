@@ -1,7 +1,7 @@
-"""The time and size of pages and films, for 200 rounds of Bregman."""
+"""The processor time and the size of pages and films, for 200 rounds of Bregman."""
 
+import os
 import tempfile
-import time
 from pathlib import Path
 
 import assocmem as am
@@ -18,6 +18,11 @@ FILES = {
 }
 
 
+def processor_time():
+    """Of this process, and of ffmpeg."""
+    return sum(os.times()[:4])
+
+
 def run():
     print("\n| Graph |", " | ".join(FILES), "|\n|---" + "|---" * len(FILES) + "|")
     for name, make in GRAPHS.items():
@@ -28,9 +33,9 @@ def run():
         trace = am.simulate(graph, cue, am.Bregman(), 200).trace
         with tempfile.TemporaryDirectory() as folder:
             for file, options in FILES.values():
-                start = time.perf_counter()
+                start = processor_time()
                 path = am.animate(trace, Path(folder) / file, truth=message, **options).path
                 cells.append(
-                    f"{time.perf_counter() - start:.1f} s, {path.stat().st_size / 1e6:.1f} MB"
+                    f"{processor_time() - start:.1f} s, {path.stat().st_size / 1e6:.1f} MB"
                 )
         print(f"| {name} |", " | ".join(cells), "|")

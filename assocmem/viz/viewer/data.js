@@ -70,8 +70,8 @@ function deadSince(side, place) {
   return round <= Math.max(ownRound(), 1) ? round : 0;
 }
 
-// The same function as `is_lost` in losses.py.
-function isLost(stream, constraint, messageNode, odds) {
+// The same function as `lost_on` in losses.py.
+function isLost(stream, constraint, messageNode, drop) {
   const wrap = (value) => BigInt.asUintN(64, value);
   let bits = wrap(BigInt(stream) + BigInt(messageNode + 1) * 0x9E3779B97F4A7C15n);
   bits = wrap((bits ^ bits >> 30n) * 0xBF58476D1CE4E5B9n);
@@ -79,7 +79,7 @@ function isLost(stream, constraint, messageNode, odds) {
   bits ^= bits >> 31n;
   let x = Math.imul(constraint, 0x9E3779B1) + Number(bits & 0xFFFFFFFFn);
   x = Math.imul(x ^ x >>> 16, 0x7FEB352D);
-  return Math.imul(x ^ x >>> 15 ^ Number(bits >> 32n), 0x846CA68B) >>> 0 < odds;
+  return Math.imul(x ^ x >>> 15 ^ Number(bits >> 32n), 0x846CA68B) >>> 0 < Math.min(Math.floor(drop * 2 ** 32), 2 ** 32 - 1);
 }
 
 const endsOf = (edge) => layersNow().map((layer) => layer.ends.at(edge));
@@ -93,7 +93,7 @@ function weightOf(side, edge) {
 function carried(side, edge, name = stageNow().layers[side].sends) {
   const stage = stageNow(), layer = stage.layers[side], ends = endsOf(edge), round = roundOf(side, name);
   const row = stage.rowOf.get(Math.max(round - stage.delay, 0)), place = layersNow()[side].places[ends[side]];
-  const lost = round > 0 && !!layer.lossStreams && isLost(layer.lossStreams[stage.rowOf.get(round)], ...ends, stage.lossOdds);
+  const lost = round > 0 && !!layer.lossStreams && isLost(layer.lossStreams[stage.rowOf.get(round)], ...ends, stage.drop);
   if (row === undefined || place < 0) return { lost };
   if (deadSince(side, place)) return { value: 0, dead: true };
   return { lost, value: stage.perEdge ? layer.onEdges[name].at(row, edge) : weightOf(side, edge) * layer.states[name].at(row, place) };

@@ -81,7 +81,7 @@ function describeEdges() {
     edges.length < degree && `This page has only ${count(edges.length)} of them.`,
     stage.perEdge ? "Each end writes its own numbers on an edge: first what it sends, then any that it keeps." : "A message is the weight times what the node sent.",
     stage.delay && `With the delay, these are from round ${count(Math.max(moments[view.moment].round - stage.delay, 0))}.`,
-    stage.lossOdds && `Lost on the way in: ${count(lost)}. A lost message counts as ${holds ? "the last that arrived" : "zero"}.`,
+    stage.drop && `Lost on the way in: ${count(lost)}. A lost message counts as ${holds ? "the last that arrived" : "zero"}.`,
   ].filter(Boolean).join(" ");
   byId("more-edges").hidden = listed.length === edges.length;
 }

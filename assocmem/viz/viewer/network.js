@@ -116,7 +116,7 @@ function drawNetwork() {
     ...(data.small
       ? [["━", GREY, "edge (wide: strong)"], ["╍", GREY, "negative edge"], ["●", GREEN, "message on its way, by size"]]
       : [["■", GREY, share > 1 ? `the largest of ${count(share)} nodes, row by row` : "a node, row by row"]]),
-    data.small && stage.lossOdds > 0 && ["✕", VERMILION, "lost message"],
+    data.small && stage.drop > 0 && ["✕", VERMILION, "lost message"],
     stage.layers[0].died && ["■", INK, "dead node"],
     ["○", BLUE, "inspected"],
   ]);
