@@ -25,7 +25,7 @@ def demo(out: Annotated[Path, typer.Option(help="The folder to write to.")] = Pa
     memory = am.learn(examples)
     print(f"1. Learned from {len(examples)} examples: rank {memory.rank}, {memory.graph}")
 
-    cue = message + am.datasets.errors(_ENTRIES, _WRONG, seed=3)
+    cue = message + am.datasets.errors(_ENTRIES, _WRONG, seed=4)
     print(f"2. Corrupted a new message at entries {np.flatnonzero(cue != message).tolist()}")
 
     print("3. Recalling it node by node (the first run compiles the kernels)", flush=True)

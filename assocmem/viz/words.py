@@ -41,7 +41,7 @@ _HEADLINES = {
     "ambiguous": "Not recalled: the answer after {} cannot be trusted.",
     "out_of_rounds": "Out of rounds: it had not finished after {}.",
     "diverged": "Diverged: the values blew up, and the run ended after {}.",
-    "settled": "Settled after {}: the residual would fall no further.",
+    "settled": "Settled after {}: the residual had reached its floor.",
     "done": "Stopped after {}, as asked.",
     "": "The trace ends after {}.",
 }
