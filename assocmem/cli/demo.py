@@ -17,7 +17,7 @@ def demo(out: Annotated[Path, typer.Option(help="The folder to write to.")] = Pa
     import assocmem as am
 
     from ..io.table import Table
-    from ..io.table_files import write_table
+    from ..io.table_output import write_table
 
     out.mkdir(parents=True, exist_ok=True)
     messages = am.datasets.subspace(_ENTRIES, _CONSTRAINTS, seed=1).messages(101, seed=2)

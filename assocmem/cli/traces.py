@@ -22,24 +22,38 @@ def simulate(
     constants: o.Constants = None,
     hardware: o.Faults = None,
     rounds: Annotated[int | None, typer.Option(help="Default: until it settles.")] = None,
+    average: Annotated[int, typer.Option(help="Give the mean of so many last rounds.")] = 0,
     stride: Annotated[int, typer.Option(help="Record every so many rounds.")] = 1,
     header: o.Header = None,
     row_names: o.RowNames = None,
     variable: o.Variable = None,
+    transpose: o.Transpose = None,
+    columns: o.Columns = None,
+    skip_columns: o.SkipColumns = None,
+    first_line: o.FirstLine = None,
+    decimal: o.Decimal = None,
+    encoding: o.Encoding = None,
     seed: o.Seed = 0,
 ) -> None:
     """Run a protocol node by node, and record every state."""
     import assocmem as am
 
     o.check_output(out, memory, cue)
-    stored = o.open_memory(memory)
-    table, order, _ = o.open_cues(cue, stored, header, row_names, variable)
+    stored = o.open_memory(memory, variable)
+    chosen: dict[str, Any] = {
+        "transpose": transpose,
+        "columns": columns,
+        "skip_columns": skip_columns,
+    }
+    text: dict[str, Any] = {"first_line": first_line, "decimal": decimal, "encoding": encoding}
+    table, order, _ = o.open_cues(cue, stored, header, row_names, variable, **chosen, **text)
     cues = table.values[:, order]
     run = am.simulate(
         stored,
         cues[0] if len(cues) == 1 else cues,
         o.protocol_from(protocol, constants),
         rounds,
+        average=average,
         hardware=o.hardware_from(hardware),
         seed=seed,
         record=am.Record(stride),

@@ -15,7 +15,6 @@ from .body import parse
 from .cells import split_rows
 from .files import existing, opened, parsing
 from .table import Expect, Table
-from .table_output import write_table as write_table
 
 
 def read_blocks(path: str | Path, expect: Expect) -> Iterator[Table]:

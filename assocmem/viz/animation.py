@@ -163,7 +163,11 @@ def _encoder() -> str:
 def _write_mp4(film: Any, path: Path, fps: float, encoder: str) -> None:
     width, height = film.frame(film.moments[0]).size
     source = f"-f rawvideo -pix_fmt rgb24 -s {width}x{height} -r {fps} -i -".split()
-    target = ["-pix_fmt", "yuv420p", "-crf", "20", "-movflags", "+faststart", str(path)]
+    # Browsers play H.264, which is not every ffmpeg's default.
+    target = [
+        *["-c:v", "h264", "-pix_fmt", "yuv420p", "-crf", "20", "-movflags", "+faststart"],
+        str(path),
+    ]
     command = [encoder, "-y", "-loglevel", "error", *source, *target]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         assert process.stdin

@@ -7,18 +7,12 @@ from threadpoolctl import threadpool_info
 
 from .timing import HEADER
 
-for part in sys.argv[1:] or (
-    "rounds",
-    "edges",
-    "recall",
-    "implicit",
-    "real",
-    "dictionary",
-    "overheads",
-    "features",
-):
+RACES = ("rounds", "edges", "recall", "implicit", "real", "dictionary")
+OWN_TABLES = ("faults", "spiking", "pictures", "overheads", "features")
+
+for part in sys.argv[1:] or RACES + OWN_TABLES:
     module = importlib.import_module(f".{part}", __package__)
-    if HEADER and part not in ("overheads", "features"):  # those print tables of their own
+    if HEADER and part in RACES:
         blas = next(library for library in threadpool_info() if library["user_api"] == "blas")
         print(
             f"BLAS: {blas.get('architecture')} kernels, {blas['num_threads']} threads\n\n{HEADER}"
