@@ -38,6 +38,7 @@ if TYPE_CHECKING:
     from .protocols.gated import Gated as Gated
     from .protocols.hebbian import Hebbian as Hebbian
     from .protocols.ist import IST as IST
+    from .protocols.lif import LIF as LIF
     from .protocols.mixture import MixtureVAMP as MixtureVAMP
     from .protocols.scalar import soft as soft
     from .protocols.spiking import Spiking as Spiking
@@ -80,6 +81,7 @@ _HOMES = {
     "protocols.gated": "Gated",
     "protocols.hebbian": "Hebbian",
     "protocols.ist": "IST",
+    "protocols.lif": "LIF",
     "protocols.mixture": "MixtureVAMP",
     "protocols.scalar": "soft",
     "protocols.spiking": "Spiking",

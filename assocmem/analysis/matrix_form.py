@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from . import edge_form
+from . import edge_form, spike_form
 
 
 def _shrink(values: Any, by: Any) -> Any:
@@ -179,6 +179,7 @@ FORMS = {
     "FISTA": Form(fista),
     "Gated": Form(gated),
     "Spiking": Form(spiking, sensitive=True),
+    "LIF": Form(spike_form.lif, sensitive=True),
     "Refit": Form(refit, sensitive=True),
     "Rounding": Form(rounding),
     "BP": Form(edge_form.bp, sensitive=True),
