@@ -3,6 +3,9 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+# Were the package `export` first imported later, it would take the place of this function.
+from .export import export as export
+
 if TYPE_CHECKING:
     from . import datasets as datasets
     from .analysis.audit import audit as audit
@@ -92,7 +95,7 @@ _HOMES = {
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names.split()}
 
 if not TYPE_CHECKING:
-    __all__ = sorted([*_HOME_OF, *_SUBMODULES])
+    __all__ = sorted(["export", *_HOME_OF, *_SUBMODULES])
 
     def __getattr__(name: str) -> Any:
         if name in _SUBMODULES:

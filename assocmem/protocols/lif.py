@@ -165,6 +165,8 @@ class LIF(Protocol):
         rheobase, gain = _RHEOBASE * rate, _RHEOBASE
         step = problem.caution * rate / 2 / (gain * scales.lipschitz)
         leak = self.dt / self.tau
+        # A dual that forgets makes a Lasso, whose penalty is then the noise floor.
+        forget = np.minimum(step * noise * reciprocal(rate * quantum), 0.5)
         return Setup(
             shared={
                 "dt": self.dt,
@@ -175,8 +177,7 @@ class LIF(Protocol):
                 "pause": self._pause,
                 "smoothing": self.dt / self.tau_readout,
                 "recurrence": _RECURRENCE * problem.caution,
-                # A dual that forgets makes a Lasso, whose penalty is then the noise floor.
-                "forget": np.minimum(step * noise * reciprocal(rate * quantum), 0.5),
+                "forget": forget * (forget > 1e-9),  # no run would show less
             },
             constraint={
                 "target": problem.target,
