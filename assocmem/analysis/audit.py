@@ -12,6 +12,7 @@ import numpy as np
 from ..datasets import errors
 from ..engine.simulator import Engine
 from ..engine.stimulus import Stimulus
+from ..engine.weights import between_neurons
 from ..errors import InputError
 from ..graph import Graph
 from ..hardware import Hardware
@@ -20,9 +21,11 @@ from ..progress import progress_bar
 from ..protocols.base import Protocol
 from ..summary import Summarised
 from .probe import NEARBY, Probe, Reach, ring
+from .signs import Activity, activity, sign_counts
 
 _ASYMMETRY = 0.2
 _MOST_EDGES = 2e6  # of a graph that the audit runs on
+_TRIAL_ROUNDS, _SPIKING_ROUNDS = 300, 4000
 _STOPPING = "an observer outside the network watches the residual; no node knows when to stop"
 
 
@@ -42,7 +45,10 @@ class Audit(Summarised):
     state_per_node: dict[str, int]
     constants_per_node: dict[str, int]
     negative_weights: float  # their share
-    mixed_sign_nodes: float  # the share of nodes with weights of both signs, against Dale's law
+    mixed_sign_nodes: float  # the share of units with weights of both signs, against Dale's law
+    signs: dict[str, int]  # how many units are "excitatory", "inhibitory" and "mixed"
+    # By layer, what a trial run sent. None if there was no trial, or messages are per edge.
+    activity: dict[str, Activity] | None
     # The relative error of a trial run with equal, and with unequal, forward and backward weights.
     symmetric_error: float | None
     asymmetric_error: float | None
@@ -67,14 +73,17 @@ class Audit(Summarised):
                 f"; with backward weights {_ASYMMETRY:.0%} off, a trial's error was "
                 f"{self.asymmetric_error:.1e}, against {self.symmetric_error:.1e}"
             )
+        sent = {f"{layer} nodes send": str(own) for layer, own in (self.activity or {}).items()}
         return rows | {
             "stopping rule": f"global: {self.stopping_rule}",
             "round counter": "read by the nodes" if self.uses_clock else "not used",
             "fan-in": layers(self.fan_in),
             "states": layers(self.state_per_node),
             "constants": layers(self.constants_per_node),
-            "signed weights": f"{self.negative_weights:.0%} are negative; "
-            f"{self.mixed_sign_nodes:.0%} of the nodes have both signs",
+            "signed weights": f"{self.negative_weights:.0%} are negative",
+            "Dale's law": f"{'broken' if self.signs['mixed'] else 'obeyed'}: "
+            + ", ".join(f"{count:,} {sign}" for sign, count in self.signs.items()),
+            **sent,
             "symmetric weights": symmetry,
         }
 
@@ -125,9 +134,9 @@ def audit(protocol: Protocol, graph: Any) -> Audit:
         needs += [f"{name}: taken from the whole graph" for name in weights.far()]
     if cue.lead > NEARBY and not needs:
         needs.append("the cue reached distant nodes at once, by a route outside the constants")
-    negative = graph.weights < 0
-    counts = np.concatenate([negative.sum(axis=1), negative.sum(axis=0)])
-    degrees = np.concatenate([graph.constraint_degrees, graph.message_degrees])
+    protocol = protocol.laid_out()
+    forward, backward = between_neurons(graph, graph, protocol.neurons)
+    signs, units = sign_counts(forward, backward), len(protocol.neurons) or 1
 
     def by_layer(constraint: Any, message: Any) -> dict[str, int]:
         return {"constraint": int(constraint), "message": int(message)}
@@ -142,12 +151,13 @@ def audit(protocol: Protocol, graph: Any) -> Audit:
         tuple(needs),
         _STOPPING,
         probe.uses_clock(),
-        by_layer(graph.constraint_degrees.max(), graph.message_degrees.max()),
-        by_layer(len(protocol.constraint_state), len(protocol.message_state)),
+        by_layer(forward.constraint_degrees.max(), backward.message_degrees.max()),
+        by_layer(units * len(protocol.constraint_state), units * len(protocol.message_state)),
         by_layer(len(setup.constraint), len(setup.message)),
-        float(negative.sum() / max(graph.edge_count, 1)),
-        float(np.mean((counts > 0) & (counts < degrees))),
-        *_trial_errors(protocol, graph),
+        float((forward.weights < 0).sum() / max(forward.edge_count, 1)),
+        signs["mixed"] / sum(forward.shape),
+        signs,
+        *(_trials(protocol, graph) if forward.edge_count <= _MOST_EDGES else (None, None, None)),
     )
 
 
@@ -174,9 +184,9 @@ def _read_from_afar(on_ring: Reach, on_own: Reach) -> list[str]:
     return sorted({name for group, name in far | further if group in ("constraint", "message")})
 
 
-def _trial_errors(protocol: Protocol, graph: Graph) -> tuple[float | None, float | None]:
-    if graph.edge_count > _MOST_EDGES:
-        return None, None
+def _trials(protocol: Protocol, graph: Graph) -> tuple[Any, float | None, float | None]:
+    """What the layers sent, and the errors with equal and with unequal weights."""
+    rounds, sent = _SPIKING_ROUNDS if protocol.spikes else _TRIAL_ROUNDS, None
     error = errors(graph.n, max(1, min(graph.shape) // 20), count=1, seed=0)
     stimulus = Stimulus(
         graph.operator.forward(error), np.ones(error.shape), 1e-12 * rms(error), error
@@ -186,7 +196,10 @@ def _trial_errors(protocol: Protocol, graph: Graph) -> tuple[float | None, float
         try:
             engine = Engine(graph, stimulus, protocol, hardware=hardware)
         except InputError:  # the protocol cannot run on this graph
-            return None, None
-        engine.step(300)
+            return None, None, None
+        if hardware or protocol.to_messages:
+            engine.step(rounds)
+        else:
+            sent = activity(engine, rounds)
         found.append(float(np.fmin(rms(engine.state("estimate") - error) / rms(error), 1e8)[0]))
-    return found[0], found[1]
+    return sent, found[0], found[1]

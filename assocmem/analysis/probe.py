@@ -84,7 +84,7 @@ class Probe:
     def __init__(self, protocol: Protocol, graph: Graph, sites: int) -> None:
         from scipy.sparse import block_array
 
-        self.protocol, self.graph = protocol, graph
+        self.protocol, self.graph = protocol.laid_out(), graph
         joined = graph.to_scipy() != 0
         self._joined = block_array([[None, joined], [joined.T, None]], format="csr")
         rng = np.random.default_rng(1)
@@ -140,7 +140,7 @@ class Probe:
                     f"{self.protocol.name} blew up on the audit's probe graph, whose L is 1, so "
                     "nothing can be measured; give it constants that are stable there"
                 )
-            layers.append(np.any(gaps > tolerance, axis=(0, 1)))
+            layers.append(np.any(gaps.reshape(-1, self.graph.shape[side]) > tolerance, axis=0))
         return np.concatenate(layers)
 
     def _lead(self, plain: Engine, changed: Engine, distances: Floats, head_start: int) -> int:

@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+_POLARITY = {"on_e": 1, "on_i": 1, "off_e": -1, "off_i": -1}
+
 
 def _neurons(s: Any, c: Any, prefix: str, kind: str, current: Any, threshold: Any) -> Any:
     """One step of the neurons of one kind in a layer. Returns their spikes."""
@@ -24,7 +26,9 @@ def _low_pass(c: Any, old: Any, new: Any) -> Any:
 
 
 def lif(B: Any, r: Any, s: Any, c: Any, t: int) -> None:
-    s.dual = (1 - c.forget) * s.dual + c.gain * (r - c.quantum * (B @ s.spike))
+    if hasattr(s, "spike_on_e"):
+        return _under_dales_law(B, r, s, c)
+    s.dual = (1 - c.forget) * s.dual + c.gain * (c.to_rate * r - B @ s.spike)
     on = _neurons(s, c, "constraint_", "on", s.dual, 0.5)
     s.constraint_spike = on - _neurons(s, c, "constraint_", "off", -s.dual, 0.5)
     s.heard = B @ (s.rate_on - s.rate_off)
@@ -36,3 +40,31 @@ def lif(B: Any, r: Any, s: Any, c: Any, t: int) -> None:
     s.spike = on - off
     s.rate_on, s.rate_off = _low_pass(c, s.rate_on, on), _low_pass(c, s.rate_off, off)
     s.estimate = _low_pass(c, s.estimate, c.quantum * (s.rate_on - s.rate_off))
+
+
+def _under_dales_law(B: Any, r: Any, s: Any, c: Any) -> None:
+    """Without faults twins fire alike, so a neuron must hear what B makes of the net spikes."""
+
+    def get(name: str, kind: str) -> Any:
+        return getattr(s, f"{name}_{kind}")
+
+    def net(name: str) -> Any:
+        return sum(polarity * get(name, kind) for kind, polarity in _POLARITY.items()) / 2
+
+    for kind, polarity in _POLARITY.items():
+        unexplained = polarity * (c.to_rate * r - B @ s.spike)
+        setattr(s, f"dual_{kind}", (1 - c.forget) * get("dual", kind) + c.gain * unexplained)
+        fired = _neurons(s, c, "constraint_", kind, get("dual", kind), 0.5)
+        setattr(s, f"constraint_spike_{kind}", fired)
+        setattr(s, f"heard_{kind}", polarity * (B @ net("rate")))
+        setattr(s, f"explained_{kind}", polarity * (B @ s.estimate))
+        setattr(s, f"residual_{kind}", polarity * (B @ s.estimate - r))
+    s.constraint_spike, s.residual = net("constraint_spike"), B @ s.estimate - r
+    for kind, polarity in _POLARITY.items():
+        heard = polarity * (B.T @ (c.strength * s.constraint_spike))
+        current = c.recurrence * get("rate", kind) + c.message_gain * heard
+        setattr(s, f"spike_{kind}", _neurons(s, c, "", kind, current, c.threshold))
+        setattr(s, f"rate_{kind}", _low_pass(c, get("rate", kind), get("spike", kind)))
+        smooth = _low_pass(c, get("estimate", kind), c.quantum * get("rate", kind))
+        setattr(s, f"estimate_{kind}", smooth)
+    s.spike, s.estimate = net("spike"), net("estimate")

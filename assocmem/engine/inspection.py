@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from ..errors import InputError
 from ..inputs import Floats, Ints, ReadOnly, frozen, reciprocal, whole
 from ..losses import EDGE_NOISE, LAST, lost_on, stream_of
 from ..protocols.chance import normal_at
@@ -52,6 +53,11 @@ class Node:
 
 def node_of(engine: Engine, side: int, index: int, shaped: Callable[[Any], Any]) -> Node:
     """`shaped` drops the cue axis if the user gave one cue."""
+    if engine.protocol.neurons:
+        raise InputError(
+            "under Dale's law a node is several neurons, each with an inbox of its own; "
+            'read their states by name, as in simulator["potential_on_e"]'
+        )
     whole(f"the index of a {LAYERS[side]} node", index, 0, engine.graph.shape[side] - 1)
     operator = (engine.chip.graphs()[side] if engine.chip else engine.graph).operator
     weights = (operator.columns if side else operator.rows)(np.array([index])).ravel()

@@ -93,7 +93,7 @@ class LiveEngine(Engine):
         for side, dying in enumerate(doomed):
             self._died[side][dying[chip.alive[side][dying] > 0]] = self.now
             chip.kill(side, dying)
-            self._silence(side, dying)
+            self._silence(side, self.units.places(dying, self.graph.shape[side]))
         if not self.ends:
             self._resend()
         self._take(self.stimulus)
@@ -128,13 +128,13 @@ class LiveEngine(Engine):
         self.setup, self.problem, self.stimulus = self._set_up(problem), problem, stimulus
         net = self.net
         net.tally[:, 0, SATURATED] += saturated
-        net.heard[:] = 1 if stimulus.heard is None else stimulus.heard
+        net.heard[:] = 1 if stimulus.heard is None else self.units.spread(stimulus.heard)
         fill(net.shared.T, self.setup.shared, self.protocol)
         if self.now == 0:  # later, the broadcast is the pool's state, and carries on
             fill(net.shared.T[len(self.setup.shared) :], self.setup.broadcast, self.protocol)
         for layer, name in zip(net[:2], LAYERS, strict=True):
             rows = layer.rows[:, STATE + layer.states :, : layer.size].swapaxes(0, 1)
-            fill(rows, getattr(self.setup, name), self.protocol)
+            fill(rows, getattr(self.units.setup(self.setup), name), self.protocol)
         self._allow(problem)
 
     def _set_up(self, problem: Problem) -> Setup:

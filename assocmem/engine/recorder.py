@@ -13,6 +13,7 @@ from ..inputs import Floats, Ints, number, size_in_words, whole
 from ..jit import entry, routine
 from .native.vectors import copy
 from .state import Network
+from .units import Nodes
 
 
 @dataclass(frozen=True)
@@ -101,10 +102,13 @@ class Recorder:
         broadcast: Sequence[str],
         edge_rows: tuple[Mapping[str, int], Mapping[str, int]],
         on_edges: Any,
+        units: Nodes,
     ) -> None:
-        self._budget, self._net = request.budget, net
-        self.constraints = _nodes("constraints", request.constraints, net.constraints.size)
-        self.messages = _nodes("messages", request.messages, net.messages.size)
+        self._budget, self._net, self._units = request.budget, net, units
+        m, n = net.constraints.size // units.count, net.messages.size // units.count
+        self.constraints = _nodes("constraints", request.constraints, m)
+        self.messages = _nodes("messages", request.messages, n)
+        constraints, messages = units.places(self.constraints, m), units.places(self.messages, n)
         self.edges, edge_fields = _NONE, _NO_EDGES
         if on_edges:  # the edges of the recorded message nodes
             tables, first, twin = on_edges
@@ -113,8 +117,8 @@ class Recorder:
             places = twin[self.edges].astype(np.int64), self.edges
             edge_fields = tables, (_listed(edge_rows[0]), _listed(edge_rows[1])), places
         self._widths = (
-            dict.fromkeys(rows[0], len(self.constraints))
-            | dict.fromkeys(rows[1], len(self.messages))
+            dict.fromkeys(rows[0], len(constraints))
+            | dict.fromkeys(rows[1], len(messages))
             | dict.fromkeys([*edge_rows[0], *edge_rows[1]], len(self.edges))
             | dict.fromkeys(broadcast, 1)
         )
@@ -126,8 +130,8 @@ class Recorder:
             request.stride,
             _listed(rows[0]),
             _listed(rows[1]),
-            self.constraints,
-            self.messages,
+            constraints,
+            messages,
             *edge_fields,
             len(broadcast),
         )
@@ -167,7 +171,9 @@ class Recorder:
             for cue, count in enumerate(rounds):  # a cue that ended early holds its last state
                 values[count // stride + 1 :, cue] = final.values[0, cue]
         columns = np.split(values, np.cumsum(list(self._widths.values()))[:-1], axis=2)
-        states = dict(zip(self._widths, columns, strict=True))
+        states: dict[str, Floats] = {}
+        for name, column in zip(self._widths, columns, strict=True):
+            states |= self._units.by_node(name, column)
         return recorded, states | {name: states[name][..., 0] for name in self._broadcast}
 
 

@@ -30,6 +30,7 @@ from .scheduling import Scheduler
 from .state import SATURATED, Layer
 from .stimulus import Stimulus
 from .stopping import DIVERGED, OUT_OF_ROUNDS, RUNNING, Stopping, watch
+from .units import units_of
 from .weights import in_the_mean
 
 # Firing a node, in edge visits on a complete graph.
@@ -57,10 +58,13 @@ class Engine:
         mixed_precision: bool = False,
         setup: Setup | None = None,
     ) -> None:
+        protocol = protocol.laid_out()
         _check_fit(protocol, stimulus)
         self.graph, self.stimulus, self.protocol, self.seed = graph, stimulus, protocol, seed
         self.hardware = None if hardware is None or hardware.is_ideal else hardware
-        self.chip = self.new_chip() if self.hardware or protocol.plasticity else None
+        self.units = units_of(protocol)
+        needs_chip = self.hardware or protocol.plasticity or protocol.neurons
+        self.chip = self.new_chip() if needs_chip else None
         self.cue_costs = np.zeros((len(stimulus.target), 2), np.int64)
         self.problem, saturated = self.deliver(stimulus, 0)
         self.setup = setup or protocol.setup(self.problem)
@@ -99,7 +103,8 @@ class Engine:
             graph = in_the_mean(forward, chip.yields[1])
         if drive is not None and not self.protocol.sends_cue:
             sent = frozen(drive * chip.alive[1] if chip else drive)
-            entry(count_cues)(sent, self.layout.message_degrees, self.cue_costs)
+            degrees = frozen(self.units.count * self.layout.message_degrees)
+            entry(count_cues)(sent, degrees, self.cue_costs)
         given = cue.known, noise, self.hardware or IDEAL, cue.allowed, cue.start, frozen(cue.cue)
         yields = chip.yields if chip else (1.0, 1.0)
         return Problem(
@@ -114,7 +119,8 @@ class Engine:
         return size
 
     def _build(self, threads: int, mixed_precision: bool) -> None:
-        graph, protocol, problem, chip = self.layout, self.protocol, self.problem, self.chip
+        protocol, problem, chip, units = self.protocol, self.problem, self.chip, self.units
+        graph = chip.wiring if chip else self.graph
         if mixed_precision:
             sizes = problem.target_rms.tolist()
             mixed_precision = all(1e-18 < size < 1e18 or not size for size in sizes)
@@ -123,7 +129,8 @@ class Engine:
         apart = chip.has_edge_state if chip else chosen is per_edge
         self._scheduler = Scheduler(work, threads, apart)
         parts = team_size(len(problem.target), work, threads, apart)
-        self.net = assemble(graph, protocol, problem, self.setup, parts, self.stimulus.heard)
+        heard = units.spread(self.stimulus.heard)
+        self.net = assemble(graph, protocol, problem, units.setup(self.setup), parts, heard)
         self.delivery: Any
         if chip:
             self.delivery = chip.wire(self.net, compile_layer(protocol, self.setup, "message").rule)
@@ -141,7 +148,8 @@ class Engine:
             on_edges = (stored[None, None],) * 2, first, np.arange(len(stored))
         rows = named_rows(protocol, 0), named_rows(protocol, 1)
         edge_rows = written_on_edges(protocol, 0), written_on_edges(protocol, 1)
-        return Recorder(request, self.net, rows, list(self.setup.broadcast), edge_rows, on_edges)
+        broadcast = list(self.setup.broadcast)
+        return Recorder(request, self.net, rows, broadcast, edge_rows, on_edges, self.units)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """A copy must not keep the addresses of another process's kernels."""
@@ -180,11 +188,14 @@ class Engine:
         if self._failure is None:
             summed: dict[str, Any] = {}
             if sums is not None:
-                summed = {"sums": sums, "summed_row": named_rows(self.protocol, 1)["estimate"]}
+                by_unit = np.zeros((len(sums), self.net.messages.size))
+                summed = {"sums": by_unit, "summed_row": named_rows(self.protocol, 1)["estimate"]}
             try:
                 self._scheduler.run(
                     self.delivery, self.net, self.watch, self.recorder, summed, show
                 )
+                if sums is not None:
+                    sums += self.units.by_node("estimate", by_unit)["estimate"]
                 return
             except KernelFailure as failure:  # it leaves a round half done, so there is no going on
                 self._failure = runtime_error(
@@ -213,14 +224,15 @@ class Engine:
 
     def state(self, name: str) -> Floats:
         for side in range(2):
-            if name in (rows := named_rows(self.protocol, side)):
-                return self.row(side, rows[name])
+            rows = named_rows(self.protocol, side)
+            if of_units := self.units.names(rows).get(name):
+                return self.units.by_node(of_units, self.row(side, rows[of_units]))[name]
             if name in (rows := written_on_edges(self.protocol, side)):
                 if not self.ends:
                     return np.array(self.delivery.stored[None])
                 values = self.ends[side].table[:, rows[name]]
                 return np.array(values if side else values[:, self.ends[1].twin])
-        known = [*named_rows(self.protocol, 0), *named_rows(self.protocol, 1)]
+        known = [*self.units.names([*named_rows(self.protocol, 0), *named_rows(self.protocol, 1)])]
         known += [*written_on_edges(self.protocol, 0), *written_on_edges(self.protocol, 1)]
         raise InputError(f"{self.protocol.name} has the states {known}, got {name!r}")
 
@@ -232,7 +244,7 @@ class Engine:
             self.layout,
             self.hardware or IDEAL,
         )
-        width, sizes = int(hardware.message_bits or 64), graph.shape
+        width, sizes = int(hardware.message_bits or 64), (net.constraints.size, net.messages.size)
         graded = int(
             graph.derived(needs_products) or bool(protocol.plasticity or hardware.asymmetry)
         )

@@ -30,7 +30,7 @@ def trace_of(engine: Engine, source: Source, **events: Any) -> Trace | None:
             fields["built"] = (built.layout,) * 2 if protocol.plasticity else chip.graphs()
         if not all(alive.all() for alive in chip.alive):
             fields["died"] = tuple(-alive.astype(np.int64) for alive in chip.alive)
-        if chip.hardware.drop:
+        if chip.hardware.drop and not protocol.neurons:  # whose losses are not those of edges
             fields["key"] = chip.keys
     edge_layers = tuple(tuple(written_on_edges(protocol, side)) for side in range(2))
     return Trace(
@@ -38,7 +38,7 @@ def trace_of(engine: Engine, source: Source, **events: Any) -> Trace | None:
         rounds=recorded,
         graph=engine.graph,
         protocol=protocol.name,
-        layers=(tuple(named_rows(protocol, 0)), tuple(named_rows(protocol, 1))),
+        layers=tuple(tuple(engine.units.names(named_rows(protocol, side))) for side in range(2)),
         sends=tuple(name or f"{LAYERS[i]}_sent" for i, name in enumerate(protocol.sends)),
         constraints=recorder.constraints,
         messages=recorder.messages,

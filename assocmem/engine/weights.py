@@ -10,6 +10,7 @@ from ..graph import Graph
 from ..graph.pruning import pruned
 from ..hardware import Hardware
 from ..inputs import Floats
+from ..protocols.neurons import Kind, synapses
 
 
 class Weights(NamedTuple):
@@ -71,6 +72,20 @@ def with_weights(layout: Graph, weights: Floats) -> Graph:
     start, constraint, _ = layout.edges
     parts = weights, constraint.view(np.int32), start.view(np.int32)
     return Graph(scipy.sparse.csc_array(parts, layout.shape))
+
+
+def between_neurons(
+    forward: Graph, backward: Graph, kinds: tuple[Kind, ...]
+) -> tuple[Graph, Graph]:
+    """The synapses, if each node is a neuron of each of these kinds; or else the edges as given."""
+    if not kinds:
+        return forward, backward
+    built = forward.derived(_last_built), backward.derived(_last_built)
+    if (out := f"forward {kinds}") not in built[0]:
+        built[0][out] = Graph(synapses(forward.to_scipy(), kinds))
+    if (back := f"backward {kinds}") not in built[1]:
+        built[1][back] = Graph(synapses(backward.to_scipy().T, kinds).T)
+    return built[0][out], built[1][back]
 
 
 def in_the_mean(graph: Graph, share: float) -> Graph:

@@ -70,12 +70,12 @@ def _graph(nir: Any, trace: Trace) -> Any:
     rate = n, c["smoothing"], c["smoothing"]
     nodes |= {
         "input": nir.Input(np.array([m])),
-        "cue": nir.Linear(np.kron(polarity[:, None], np.eye(m))),
+        "cue": nir.Linear(np.kron(polarity[:, None], np.eye(m)) * c["to_rate"]),
         "dual": integrator(m, c["forget"], c["gain"]),
         "backward": nir.Linear(synapses(backward.T * c["strength"], kinds).toarray()),
         "backward_gain": nir.Scale(each(c["message_gain"], n)),
         "forward": nir.Linear(synapses(forward, kinds).toarray()),
-        "forward_gain": nir.Scale(each(-c["quantum"], m)),
+        "forward_gain": nir.Scale(each(-1, m)),
         "rate": integrator(*rate),
         "last_rate": nir.Delay(each(dt, n)),
         "recurrence": nir.Scale(each(c["recurrence"], n)),

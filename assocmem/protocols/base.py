@@ -12,6 +12,7 @@ from ..graph import Graph
 from ..hardware import IDEAL, Hardware
 from ..inputs import Bools, Floats, one_of, rms
 from .chance import cue_keys, node_keys
+from .neurons import Kind
 
 # A named tuple of floats: a node's state, its own constants, or the shared ones.
 Values = Any
@@ -106,6 +107,8 @@ class Protocol:
     # Whether message nodes send only -1, 0 and +1, and whether constraint nodes do.
     spikes: ClassVar[bool] = False
     constraint_spikes: ClassVar[bool] = False
+    # If the kernels are those of single neurons: the ones that make up each node.
+    neurons: ClassVar[tuple[Kind, ...]] = ()
     # Whether the kernels send the cue themselves, and the set-up reads neither r nor the weights.
     sends_cue: ClassVar[bool] = False
     # A state or constant of the message nodes. Those at which it is zero ignore their inbox, so
@@ -138,6 +141,10 @@ class Protocol:
     def anneals(self) -> bool:
         """Whether its penalty falls from round to round."""
         return False
+
+    def laid_out(self) -> Protocol:
+        """The protocol whose kernels run."""
+        return self
 
     def edge_rows(self, side: int) -> tuple[str, ...]:
         """All that a constraint (0) or message (1) node finds on an edge, but for its weight."""

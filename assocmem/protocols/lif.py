@@ -14,7 +14,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -23,6 +23,7 @@ from ..graph import Graph
 from ..inputs import Floats, number, reciprocal, rms
 from ..jit import helper
 from .base import Output, Problem, Protocol, Setup, Values
+from .neurons import DALE
 
 # In Hz: the rate that stands for the largest error, if the time step allows it.
 _USUAL_RATE = 500.0
@@ -46,7 +47,7 @@ def neuron(
 
 @helper
 def integrated(dual: float, inbox: float, own: Values, shared: Values) -> float:
-    return float(dual - shared.forget * dual + own.gain * (own.target - shared.quantum * inbox))
+    return float(dual - shared.forget * dual + own.gain * (shared.to_rate * own.target - inbox))
 
 
 @helper
@@ -108,12 +109,12 @@ class LIF(Protocol):
     largest: float | None = None
     dale: bool = False
 
-    constraint_state = (
+    constraint_state: ClassVar[tuple[str, ...]] = (
         *("dual", "constraint_potential_on", "constraint_potential_off"),
         *("constraint_wait_on", "constraint_wait_off", "constraint_spike"),
         *("heard", "explained", "residual"),
     )
-    message_state = (
+    message_state: ClassVar[tuple[str, ...]] = (
         *("potential_on", "potential_off", "wait_on", "wait_off", "spike"),
         *("rate_on", "rate_off", "estimate"),
     )
@@ -139,6 +140,9 @@ class LIF(Protocol):
         estimate = smoothed(state.estimate, shared.quantum * (rates[0] - rates[1]), shared)
         spike = on[2] - off[2]
         return (on[0], off[0], on[1], off[1], spike, *rates, estimate), spike, ()
+
+    def laid_out(self) -> Protocol:
+        return _Dale(**vars(self)) if self.dale else self
 
     @property
     def _pause(self) -> int:
@@ -171,6 +175,7 @@ class LIF(Protocol):
             shared={
                 "dt": self.dt,
                 "quantum": quantum,
+                "to_rate": reciprocal(quantum),
                 "leak": leak * self.leak,
                 "drain": leak * (not self.leak),
                 "floor": -math.inf if self.leak else -rheobase / leak,
@@ -181,7 +186,7 @@ class LIF(Protocol):
             },
             constraint={
                 "target": problem.target,
-                "gain": step * np.outer(reciprocal(quantum * np.ones(len(noise))), scales.forward),
+                "gain": step * scales.forward,
                 "strength": scales.strength,
             },
             message={
@@ -212,6 +217,34 @@ class LIF(Protocol):
                 f"rate must be at most {self._top_rate / self.dt:g} Hz, which is all that dt and "
                 f"refractory allow, got {self.rate:g}"
             )
+
+
+class _Dale(LIF):
+    """The kernels of single neurons, each with its own synapses. They send 0 or 1."""
+
+    neurons = DALE
+    constraint_state = (
+        *("dual", "constraint_potential", "constraint_wait", "constraint_spike"),
+        *("heard", "explained", "residual"),
+    )
+    message_state = ("potential", "wait", "spike", "rate", "estimate")
+
+    @staticmethod
+    def constraint(state: Values, inbox: float, own: Values, shared: Values, t: int) -> Output:
+        dual = integrated(state.dual, inbox, own, shared)
+        cell = neuron(state.constraint_potential, state.constraint_wait, dual, 0.5, shared)
+        return (dual, *cell, *observed(state, inbox, own, shared)), own.strength * cell[2], ()
+
+    @staticmethod
+    def message(state: Values, inbox: float, own: Values, shared: Values, t: int) -> Output:
+        current = shared.recurrence * state.rate + own.gain * inbox
+        cell = neuron(state.potential, state.wait, current, own.threshold, shared)
+        rate = smoothed(state.rate, cell[2], shared)
+        return (*cell, rate, smoothed(state.estimate, shared.quantum * rate, shared)), cell[2], ()
+
+    @property
+    def name(self) -> str:
+        return "LIF"
 
 
 class _Scales(NamedTuple):

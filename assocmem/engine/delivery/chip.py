@@ -16,7 +16,8 @@ from ...losses import LAST, NO_LOSS, ZERO
 from ...protocols.base import Protocol
 from ..state import SENT, STATE, Network, aligned_zeros
 from ..stimulus import Stimulus
-from ..weights import weights_on, with_weights
+from ..units import units_of
+from ..weights import between_neurons, weights_on, with_weights
 from . import edge_list, per_edge
 from .choice import delivery_for
 from .faulty import Faults, Faulty, levels_of, to_level
@@ -42,7 +43,9 @@ class Chip:
         for_nodes = np.random.default_rng(seed).spawn(2)[1]
         self._order_of_death = [for_nodes.permutation(count) for count in graph.shape]
         self.alive = np.ones(graph.m), np.ones(graph.n)
-        self.run_ends = np.empty(graph.m, np.int64), np.empty(graph.n, np.int64)
+        self._units = units_of(protocol)
+        self._units_alive = self._units.spread(self.alive[0]), self._units.spread(self.alive[1])
+        self.run_ends = self._units_alive[0].astype(np.int64), self._units_alive[1].astype(np.int64)
         for side, name in enumerate(("dead_constraints", "dead_messages")):
             both = (self.chosen(name, side, n) for n in (hardware.dead, getattr(hardware, name)))
             self.kill(side, np.concatenate(list(both)))
@@ -74,8 +77,9 @@ class Chip:
         return np.array(nodes)
 
     def kill(self, side: int, nodes: NDArray[np.int64]) -> None:
-        alive = self.alive[side]
-        alive[nodes] = 0
+        self.alive[side][nodes] = 0
+        alive = self._units_alive[side]
+        alive[:] = self._units.spread(self.alive[side])
         ends = np.append(np.flatnonzero(np.diff(alive)) + 1, len(alive))
         self.run_ends[side][:] = np.repeat(ends, np.diff(ends, prepend=0))
 
@@ -83,6 +87,16 @@ class Chip:
     def layout(self) -> Graph:
         """The edges that carry messages. One of weight zero counts only if it can learn."""
         return self.weights.forward if self._learning is None else self.weights.layout
+
+    @property
+    def synapses(self) -> tuple[Graph, Graph]:
+        """The forward and the backward weights between the units that the kernels run on."""
+        return between_neurons(self.weights.forward, self.weights.backward, self.protocol.neurons)
+
+    @property
+    def wiring(self) -> Graph:
+        """`layout`, between those units."""
+        return self.synapses[0] if self.protocol.neurons else self.layout
 
     def graphs(self) -> tuple[Graph, Graph]:
         """The forward and the backward weights, as they are now."""
@@ -101,8 +115,8 @@ class Chip:
 
     def edge_noise(self, side: int) -> Floats:
         """The standard deviation that it has in each inbox of that layer."""
-        built = self.weights
-        norms = built.backward.column_norms if side else built.forward.row_norms
+        forward, backward = self.synapses
+        norms = backward.column_norms if side else forward.row_norms
         return self.hardware.edge_noise * norms
 
     def deliver_cue(self, cue: Stimulus, forward: Graph, t: int) -> tuple[Floats, Floats, Floats]:
@@ -152,8 +166,8 @@ class Chip:
     def work(self) -> int:
         if self.protocol.to_messages:
             return 3 * per_edge.work(self.layout)
-        carrier = edge_list if self.has_edge_state else delivery_for(self.layout)
-        return int(carrier.work(self.layout))
+        carrier = edge_list if self.has_edge_state else delivery_for(self.wiring)
+        return int(carrier.work(self.wiring))
 
     def wire(self, net: Network, rule: int = 0, ends: Any = None) -> Any:
         """`rule` is a plasticity rule's address, and `ends` the edge tables of a run under way."""
@@ -161,7 +175,7 @@ class Chip:
         levels = levels_of(hardware.message_bits)
         faults = Faults(
             self.keys,
-            self.alive,
+            self._units_alive,
             self.full_scale,
             (0.0 if protocol.constraint_spikes else levels, 0.0 if protocol.spikes else levels),
             levels_of(hardware.state_bits),
@@ -175,17 +189,25 @@ class Chip:
         ports = _ports(net) if hardware.delay else net
         if self.has_edge_state:
             return self._wire_edge_list(faults, net, ports, rule)
-        built = self.weights
-        forward = backward = delivery_for(built.forward).wire(built.forward, ports)
+        out, back = self.synapses
+        forward = backward = delivery_for(out).wire(out, ports)
         if isinstance(forward, Implicit):
             layers = self._around(forward.layers, forward.layers, faults, net, ports)
             return forward._replace(layers=layers)
-        if built.backward is not built.forward:
-            backward = delivery_for(built.forward).wire(built.backward, ports)
+        if back is not out:
+            backward = delivery_for(out).wire(back, ports)
         return self._around(forward, backward, faults, net, ports)
 
     def _wire_edge_list(self, faults: Faults, net: Network, ports: Network, rule: int) -> Any:
         built, stored, on_loss = self.weights, self._learning, (self.on_loss[0], self.on_loss[1])
+        if self.protocol.neurons:  # their synapses one way are not those of the other
+            forward, backward = (
+                edge_list.wire(
+                    way, ports, (np.array(way.edges.weight),) * 2, self.keys, faults.drop, on_loss
+                )
+                for way in self.synapses
+            )
+            return self._around(forward, backward, faults, net, ports)
         gains = built.gains[1], built.gains[0]
         if stored is None:
             weights = [np.array(built.forward.edges.weight)] * 2
@@ -218,7 +240,7 @@ class Chip:
                 (
                     self.edge_noise(side) if self.hardware.edge_noise else np.zeros(0),
                     self._history(1, (layer.size,)),
-                    np.tile(self.alive[side], (cues, 1)),
+                    np.tile(self._units_alive[side], (cues, 1)),
                     np.zeros((cues, STATE + layer.states, layer.size * idles)),
                     -1 if not spikes else STATE + states.index(name) if name else SENT,
                 )
