@@ -183,9 +183,10 @@ class Probe:
     def from_weights(self) -> Reach | None:
         """Change one constraint's weights, under a cue that it does not see. None if refused."""
         constants = []
-        for node, _ in self.sites:
+        for node, neighbour in self.sites:
             B, cues = self.graph.matrix(), self.cues.copy()
             B[node] *= 3
+            B[node, neighbour] *= 10  # or a set-up that normalises rows would see no change
             cues[:, B[node] != 0] = 0
             plain = self._set_up(cues)
             try:

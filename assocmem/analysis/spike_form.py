@@ -32,8 +32,8 @@ def lif(B: Any, r: Any, s: Any, c: Any, t: int) -> None:
     on = _neurons(s, c, "constraint_", "on", s.dual, 0.5)
     s.constraint_spike = on - _neurons(s, c, "constraint_", "off", -s.dual, 0.5)
     s.heard = B @ (s.rate_on - s.rate_off)
-    s.explained = B @ s.estimate
-    s.residual = B @ s.estimate - r
+    s.explained = _low_pass(c, s.explained, c.quantum * s.heard)
+    s.residual = s.explained - r
     current = c.message_gain * (B.T @ (c.strength * s.constraint_spike))
     on = _neurons(s, c, "", "on", c.recurrence * s.rate_on + current, c.threshold)
     off = _neurons(s, c, "", "off", c.recurrence * s.rate_off - current, c.threshold)
@@ -57,9 +57,10 @@ def _under_dales_law(B: Any, r: Any, s: Any, c: Any) -> None:
         fired = _neurons(s, c, "constraint_", kind, get("dual", kind), 0.5)
         setattr(s, f"constraint_spike_{kind}", fired)
         setattr(s, f"heard_{kind}", polarity * (B @ net("rate")))
-        setattr(s, f"explained_{kind}", polarity * (B @ s.estimate))
-        setattr(s, f"residual_{kind}", polarity * (B @ s.estimate - r))
-    s.constraint_spike, s.residual = net("constraint_spike"), B @ s.estimate - r
+        explained = _low_pass(c, get("explained", kind), c.quantum * get("heard", kind))
+        setattr(s, f"explained_{kind}", explained)
+        setattr(s, f"residual_{kind}", explained - polarity * r)
+    s.constraint_spike, s.residual = net("constraint_spike"), net("residual") / 2
     for kind, polarity in _POLARITY.items():
         heard = polarity * (B.T @ (c.strength * s.constraint_spike))
         current = c.recurrence * get("rate", kind) + c.message_gain * heard

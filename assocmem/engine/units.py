@@ -65,7 +65,7 @@ class Neurons(Nodes):
         each = np.split(values, self.count, axis=-1)
         states = {f"{name}_{kind.name}": own for kind, own in zip(self._kinds, each, strict=True)}
         if name in self._net:
-            states[name] = self._net[name] * sum(map(np.multiply, self._polarity, each))
+            states[name] = self._net[name] * np.tensordot(self._polarity, each, 1)
         return states
 
     def names(self, states: Iterable[str]) -> dict[str, str]:

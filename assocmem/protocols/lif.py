@@ -32,6 +32,9 @@ _RHEOBASE = 2.0
 # The share of its own rate that a message neuron gets back as current. Resets act as an l2
 # penalty, which this cancels as the rate settles.
 _RECURRENCE = 0.75
+# Under Dale's law a node has four duals, which lost spikes drive apart without bound. So they
+# forget as if there were noise of this share of the largest error.
+_DRIFT = 0.005
 
 
 @helper
@@ -167,10 +170,13 @@ class LIF(Protocol):
         quantum = (self.largest or _largest_error(problem, scales, noise)) / rate
         # With this gain, constraint neurons fire at about `rate` to bring a neuron to its rheobase.
         rheobase, gain = _RHEOBASE * rate, _RHEOBASE
-        step = problem.caution * rate / 2 / (gain * scales.lipschitz)
+        # Lost spikes are noise, which a quick dual and the recurrence would both magnify.
+        trust = max(1 - 5 * (1 - problem.yields[1]), 0.0)
+        step = rate * (1 + 3 * trust) / (8 * gain * scales.lipschitz * (2 * hardware.delay + 1))
         leak = self.dt / self.tau
         # A dual that forgets makes a Lasso, whose penalty is then the noise floor.
-        forget = np.minimum(step * noise * reciprocal(rate * quantum), 0.5)
+        drift = _DRIFT * (self.dale and problem.yields[1] < 1)
+        forget = np.minimum(step * (noise * reciprocal(rate * quantum) + drift), 0.5)
         return Setup(
             shared={
                 "dt": self.dt,
@@ -181,7 +187,7 @@ class LIF(Protocol):
                 "floor": -math.inf if self.leak else -rheobase / leak,
                 "pause": self._pause,
                 "smoothing": self.dt / self.tau_readout,
-                "recurrence": _RECURRENCE * problem.caution,
+                "recurrence": _RECURRENCE * trust,
                 "forget": forget * (forget > 1e-9),  # no run would show less
             },
             constraint={

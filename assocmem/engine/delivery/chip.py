@@ -200,11 +200,10 @@ class Chip:
 
     def _wire_edge_list(self, faults: Faults, net: Network, ports: Network, rule: int) -> Any:
         built, stored, on_loss = self.weights, self._learning, (self.on_loss[0], self.on_loss[1])
+        losses = self.keys, faults.drop, on_loss, self.protocol.constraint_spikes and stored is None
         if self.protocol.neurons:  # their synapses one way are not those of the other
             forward, backward = (
-                edge_list.wire(
-                    way, ports, (np.array(way.edges.weight),) * 2, self.keys, faults.drop, on_loss
-                )
+                edge_list.wire(way, ports, (np.array(way.edges.weight),) * 2, *losses)
                 for way in self.synapses
             )
             return self._around(forward, backward, faults, net, ports)
@@ -215,9 +214,7 @@ class Chip:
                 weights[0] = np.array(built.backward.edges.weight)
         else:
             weights = [stored * gain if len(gain) else stored for gain in gains]
-        edges = edge_list.wire(
-            self.layout, ports, (weights[0], weights[1]), self.keys, faults.drop, on_loss
-        )
+        edges = edge_list.wire(self.layout, ports, (weights[0], weights[1]), *losses)
         faulty = self._around(edges, edges, faults, net, ports)
         if stored is None:
             return faulty

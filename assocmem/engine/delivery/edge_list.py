@@ -16,12 +16,21 @@ from ...inputs import Bools, Floats, Ints, require_room
 from ...jit import routine
 from ...losses import DROP, LAST, NO_LOSS, ZERO, chance_at, is_lost, stream_of
 from ..native.crossing import LANES, crossing
+from ..native.vectors import clear
 from ..state import INBOX, LOST, SENT, Network
 from .base import Blocks, usual_fields
 
 _SHARES = np.array([1.0, 0.0])
 _gather_all, _gather_zero, _gather_last = (crossing(0, mode) for mode in (NO_LOSS, ZERO, LAST))
 _scatter_all, _scatter_zero, _scatter_last = (crossing(1, mode) for mode in (NO_LOSS, ZERO, LAST))
+
+
+class Axons(NamedTuple):
+    """The backward edges by constraint node, so that silent ones cost nothing."""
+
+    start: Ints
+    message: Ints
+    weight: Floats
 
 
 class EdgeList(NamedTuple):
@@ -36,17 +45,38 @@ class EdgeList(NamedTuple):
     on_loss: tuple[int, int]
     held: tuple[Floats, Floats]  # (cues, edges): the last value across; no edges unless LAST
     is_holding: Bools  # (cues, n): whether any edge still holds a message from that node
+    axons: Axons  # empty unless constraint nodes spike
 
     def gather(self, net: Network, cues: Ints, part: int, start: int, stop: int, t: int) -> None:
         for cue in cues:
             sent, inbox = net.constraints.rows[cue, SENT], net.messages.rows[cue, INBOX]
             nodes = sent[: net.constraints.size], inbox
-            net.tally[cue, part, LOST] += _carry(self, 0, cue, nodes, start, stop, t)
+            if len(self.axons.start):
+                net.tally[cue, part, LOST] += _spread(self, cue, nodes, start, stop, t)
+            else:
+                net.tally[cue, part, LOST] += _carry(self, 0, cue, nodes, start, stop, t)
 
     def scatter(self, net: Network, cues: Ints, part: int, start: int, stop: int, t: int) -> None:
         for cue in cues:
             nodes = self.arriving[cue, part, : net.constraints.size], net.messages.rows[cue, SENT]
             net.tally[cue, part, LOST + 1] += _carry(self, 1, cue, nodes, start, stop, t)
+
+
+@routine
+def _spread(self: EdgeList, cue: int, nodes: Any, start: int, stop: int, t: int) -> Any:
+    """`_carry` for the spikes of the constraint nodes."""
+    (first, message, weight), (sent, inbox) = self.axons, nodes
+    stream, losses = stream_of(self.keys[cue], DROP, 0, t), np.int64(0)
+    clear(inbox[start:stop])
+    for node in range(len(sent)):
+        if sent[node] != 0:
+            for edge in range(np.uint64(first[node]), np.uint64(first[node + 1])):
+                if start <= message[edge] < stop:
+                    target = np.uint64(message[edge])
+                    lost = is_lost(chance_at(stream, target, self.drop), np.uint32(node))
+                    inbox[target] += weight[edge] * sent[node] * _SHARES[np.uint8(lost)]
+                    losses += lost
+    return losses
 
 
 @routine
@@ -116,12 +146,21 @@ def wire(
     keys: NDArray[np.uint64],
     drop: float,
     on_loss: tuple[int, int],
+    spiking: bool,
 ) -> EdgeList:
-    """`weights` are for the edges of `graph`."""
+    """`weights` are for the edges of `graph`. If `spiking`, constraint nodes send spikes over
+    weights that stay fixed.
+    """
     cues, widths = len(keys), [graph.edge_count * (mode == LAST) for mode in on_loss]
     require_room("the messages that edges hold", 8 * cues * sum(widths), "use fewer cues at a time")
+    axons = Axons(np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0))
+    if spiking and graph.edge_count < graph.m * graph.n:  # a complete graph runs in SIMD
+        order = np.argsort(graph.edges.constraint, kind="stable")
+        messages = np.repeat(np.arange(graph.n), graph.message_degrees)
+        first = np.append(0, np.cumsum(graph.constraint_degrees))
+        axons = Axons(first, messages[order], weights[0][order])
     return EdgeList(
-        *usual_fields(net, 256),
+        *usual_fields(net, graph.n if len(axons.start) else 256),
         graph.edges.start.copy(),
         graph.edges.constraint.copy(),
         weights,
@@ -130,4 +169,5 @@ def wire(
         on_loss,
         (np.zeros((cues, widths[0])), np.zeros((cues, widths[1]))),
         np.zeros((cues, graph.n), bool),
+        axons,
     )
