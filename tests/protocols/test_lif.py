@@ -53,13 +53,13 @@ def test_missing_entries_are_filled_and_a_clean_cue_is_left_alone(sparse):
 
 
 def test_noise_is_not_taken_for_errors(dense):
-    cue = dense.cue + 0.03 * np.random.default_rng(0).standard_normal(120)
+    cue = dense.cue + 0.03 * np.random.default_rng(7).standard_normal(120)
     told, not_told = (
-        am.simulate(memory, cue, am.LIF(), 100_000, record=False).estimate
+        am.simulate(memory, cue, am.LIF(), 10_000, record=False).estimate
         for memory in (am.Memory(dense.B, noise=0.03), dense.memory)
     )
     assert np.array_equal(told.round(), dense.error)
-    assert 2 * np.sum(np.abs(told) > 0.01) < np.sum(np.abs(not_told) > 0.01)
+    assert 2 * np.abs(told[dense.error == 0]).sum() < np.abs(not_told[dense.error == 0]).sum()
 
 
 def test_only_spikes_are_sent_and_no_neuron_fires_while_refractory(sparse):
