@@ -35,7 +35,9 @@ def write(trace: Trace, path: Path) -> None:
     }
     fields |= {"m": trace.graph.m, "n": trace.graph.n, "rounds": int(trace.last_round)}
     fields |= {"delay": hardware.get("delay", 0), "drop": hardware.get("drop", 0)}
-    fields["kinds"] = "".join(f"    {tuple(kind)!r},\n" for kind in kinds_of(trace)).rstrip()
+    if trace.protocol == "LIF":
+        fields["pause"] = int(constants["pause"])
+        fields["kinds"] = "\n".join(f"    {tuple(kind)!r}," for kind in kinds_of(trace))
     for layer, names in zip(("constraints", "messages"), _OWN[trace.protocol], strict=True):
         fields[layer] = _table([constants[name] for name in names])
     forward, backward = weights_of(trace)

@@ -72,9 +72,9 @@ def _graph(nir: Any, trace: Trace) -> Any:
         "input": nir.Input(np.array([m])),
         "cue": nir.Linear(np.kron(polarity[:, None], np.eye(m)) * c["to_rate"]),
         "dual": integrator(m, c["forget"], c["gain"]),
-        "backward": nir.Linear(synapses(backward.T * c["strength"], kinds).toarray()),
+        "backward_weights": nir.Linear(synapses(backward.T * c["strength"], kinds).toarray()),
         "backward_gain": nir.Scale(each(c["message_gain"], n)),
-        "forward": nir.Linear(synapses(forward, kinds).toarray()),
+        "forward_weights": nir.Linear(synapses(forward, kinds).toarray()),
         "forward_gain": nir.Scale(each(-1, m)),
         "rate": integrator(*rate),
         "last_rate": nir.Delay(each(dt, n)),
@@ -84,8 +84,8 @@ def _graph(nir: Any, trace: Trace) -> Any:
         "output": nir.Output(np.array([n])),
     }
     chain("input", "cue", "dual", "constraint_potential")
-    chain("constraint_spikes", "backward", "backward_gain", "message_potential")
-    chain("message_last_spikes", "forward", "forward_gain", "dual")
+    chain("constraint_spikes", "backward_weights", "backward_gain", "message_potential")
+    chain("message_last_spikes", "forward_weights", "forward_gain", "dual")
     chain("message_spikes", "rate", "smooth_rate", "readout", "output")
     chain("rate", "last_rate", "recurrence", "message_potential")
     metadata = {"dt": dt, "steps": int(trace.last_round), "input": np.array(trace.target)}

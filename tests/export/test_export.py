@@ -54,7 +54,7 @@ def test_the_nir_graph_fires_our_spikes(tmp_path, skewed, dale, noise):
         ours = run.trace[sent][1:]
         assert np.array_equal(on - off, np.tile(ours, 1 + dale)) and np.abs(ours).sum() > 500
     assert np.abs(steps[-1]["output"] - run.estimate).max() < 1e-10
-    for name in ("forward", "backward"):
+    for name in ("forward_weights", "backward_weights"):
         weights = graph.nodes[name].weight
         assert np.any((weights.min(axis=0) < 0) & (weights.max(axis=0) > 0)) != dale
 
