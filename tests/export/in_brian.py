@@ -86,6 +86,6 @@ def test_lost_spikes_are_other_spikes_with_the_same_answer(in_brian, dense):
     )
     theirs = in_brian(run)
     assert np.array_equal(theirs["estimate"].round(), dense.error)
-    assert len(theirs["constraint_spikes"]) == pytest.approx(
-        run.costs.constraint_layer.messages, rel=0.2
-    )
+    # The constraint neurons' count is no guide: it varies by a fifth from seed to seed.
+    ours = run.costs.message_layer.messages - len(dense.cue)
+    assert len(theirs["message_spikes"]) == pytest.approx(ours, rel=0.05)
