@@ -15,7 +15,7 @@ from typing import Any
 import typer
 
 from ..errors import DivergenceWarning, InputError
-from . import analyse, demo, memories, traces
+from . import analyse, demo, export, memories, traces
 from . import options as o
 
 
@@ -70,6 +70,7 @@ for command in (
     traces.simulate,
     traces.check,
     traces.animate,
+    export.export,
     analyse.info,
     analyse.audit,
     analyse.certify,

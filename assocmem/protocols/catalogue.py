@@ -18,6 +18,7 @@ from .expander import Expander
 from .fista import FISTA
 from .gated import Gated
 from .ist import IST
+from .lif import LIF
 from .mixture import MixtureVAMP
 from .spiking import Spiking
 from .vamp import VAMP
@@ -25,7 +26,7 @@ from .vote import Vote
 
 _BUILT_IN = {
     kind.__name__.lower(): kind
-    for kind in (IST, Bregman, FISTA, VAMP, MixtureVAMP, Gated, Spiking, BP, Expander, Vote)
+    for kind in (IST, Bregman, FISTA, VAMP, MixtureVAMP, Gated, Spiking, LIF, BP, Expander, Vote)
 }
 
 

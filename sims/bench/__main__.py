@@ -7,8 +7,8 @@ from threadpoolctl import threadpool_info
 
 from .timing import HEADER
 
-RACES = ("rounds", "edges", "recall", "implicit", "real", "dictionary")
-OWN_TABLES = ("faults", "spiking", "pictures", "overheads", "features")
+RACES = ("rounds", "edges", "spiking", "recall", "implicit", "real", "dictionary")
+OWN_TABLES = ("faults", "pictures", "overheads", "features")
 
 for part in sys.argv[1:] or RACES + OWN_TABLES:
     module = importlib.import_module(f".{part}", __package__)
