@@ -61,6 +61,13 @@ def test_all_faults_of_weights_edges_and_nodes_at_once(kind, lost):
     assert np.allclose(trace["estimate"], expected, rtol=0, atol=1e-12) and expected[-1].any()
 
 
+def test_only_real_edges_lose_messages():
+    B, cue = setting("dense")
+    simulator = faulty_run(B, cue, 1, drop=0.5, weight_bits=3)
+    lost = simulator.trace.lost(1, 0)
+    assert len(lost) < B.size and simulator.result().costs.constraint_layer.lost == lost.sum()
+
+
 @pytest.mark.parametrize("kind", ["dense", "sparse"])
 def test_faults_that_leave_the_sums_to_the_tuned_deliveries(kind):
     B, cue = setting(kind)

@@ -214,7 +214,7 @@ class Chip:
                 weights[0] = np.array(built.backward.edges.weight)
         else:
             weights = [stored * gain if len(gain) else stored for gain in gains]
-        edges = edge_list.wire(self.layout, ports, (weights[0], weights[1]), *losses)
+        edges = edge_list.wire(self.layout, ports, (weights[0], weights[1]), *losses, rule != 0)
         faulty = self._around(edges, edges, faults, net, ports)
         if stored is None:
             return faulty

@@ -103,7 +103,7 @@ def _carry(self: EdgeList, side: int, cue: int, nodes: Any, start: int, stop: in
         for edge in range(first, last):
             sent, lost = value if side else constraints[ends[edge]], is_lost(chance, ends[edge])
             arrived = sent * _SHARES[np.uint8(lost)]  # a branch would be mispredicted at each loss
-            losses += lost & (sent != 0)
+            losses += lost & (sent * weights[edge] != 0)
             if mode == LAST:
                 held[edge] = arrived = arrived + held[edge] * _SHARES[np.uint8(not lost)]
                 energy += arrived * arrived
@@ -136,7 +136,7 @@ def _in_simd(
 
 
 def work(graph: Graph) -> int:
-    return (5 if graph.edge_count == graph.m * graph.n else 40) * graph.edge_count
+    return 40 * graph.edge_count if graph.is_sparse else 5 * graph.m * graph.n
 
 
 def wire(
@@ -147,11 +147,25 @@ def wire(
     drop: float,
     on_loss: tuple[int, int],
     spiking: bool,
+    plastic: bool = False,
 ) -> EdgeList:
     """`weights` are for the edges of `graph`. If `spiking`, constraint nodes send spikes over
     weights that stay fixed.
     """
-    cues, widths = len(keys), [graph.edge_count * (mode == LAST) for mode in on_loss]
+    (m, n), start, ends = graph.shape, graph.edges.start.copy(), graph.edges.constraint.copy()
+    if len(ends) < m * n and not (graph.is_sparse or plastic or spiking):
+        # Rounding leaves a few gaps in a table. Filled with zeros, it runs in SIMD again.
+        places, tables = (
+            np.repeat(np.arange(n), graph.message_degrees) * m + ends,
+            np.zeros((2, m * n)),
+        )
+        tables[:, places] = weights
+        weights = tables[0], tables[int(weights[0] is not weights[1])]
+        start, ends = (
+            np.arange(n + 1, dtype=np.uint32) * np.uint32(m),
+            np.tile(np.arange(m, dtype=np.uint32), n),
+        )
+    cues, widths = len(keys), [len(ends) * (mode == LAST) for mode in on_loss]
     require_room("the messages that edges hold", 8 * cues * sum(widths), "use fewer cues at a time")
     axons = Axons(np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0))
     if spiking and graph.edge_count < graph.m * graph.n:  # a complete graph runs in SIMD
@@ -161,8 +175,8 @@ def wire(
         axons = Axons(first, messages[order], weights[0][order])
     return EdgeList(
         *usual_fields(net, graph.n if len(axons.start) else 256),
-        graph.edges.start.copy(),
-        graph.edges.constraint.copy(),
+        start,
+        ends,
         weights,
         keys,
         drop,

@@ -72,14 +72,14 @@ def crossing(side: int, mode: int) -> Any:
             drawn = cgutils.alloca_once_value(builder, draws_from(_Words(builder, _WORDS(None))))
             count = builder.extract_value(tile.array(0).shape, 0)
             with cgutils.for_range(builder, builder.udiv(count, count.type(LANES))) as loop:
-                at = loop.index
+                at, weight = loop.index, tile.load(on_edges, loop.index)
                 sent = arrived = tile.splat(args[3]) if side else tile.load(at_nodes, at)
                 if mode != NO_LOSS:
                     # Drawing one vector ahead hides the latency of the multiplications.
                     lost = builder.icmp_unsigned("<", builder.load(drawn), odds.value)
                     builder.store(draws_from(spread(at) * LANES + LANES), drawn)
                     arrived = builder.select(lost, zero, sent)
-                    speaks = builder.fcmp_unordered("!=", sent, zero)
+                    speaks = builder.fcmp_unordered("!=", builder.fmul(weight, sent), zero)
                     more = builder.zext(builder.and_(lost, speaks), _WORDS)
                     builder.store(builder.add(builder.load(losses), more), losses)
                 if mode == LAST:  # a select here would become a masked store, which is slow
@@ -89,9 +89,7 @@ def crossing(side: int, mode: int) -> Any:
                 if mode == LAST and side:
                     builder.store(tile.multiply_add(arrived, arrived, builder.load(size)), size)
                 sums = tile.vector_at(at_nodes, at) if side else total
-                added = tile.multiply_add(
-                    tile.load(on_edges, at), arrived, builder.load(sums, align=4)
-                )
+                added = tile.multiply_add(weight, arrived, builder.load(sums, align=4))
                 builder.store(added, sums, align=4)
             counts = builder.sitofp(builder.load(losses), tile.vector)
             found = [tile.sum(lanes) for lanes in (builder.load(total), counts, builder.load(size))]
