@@ -238,7 +238,7 @@ class Trace(Summarised):
         if self.key is None or not self.hardware:
             return np.zeros(graph.edge_count, bool)
         messages = np.repeat(np.arange(graph.n), graph.message_degrees)
-        drop, side = self.hardware["drop"], whole("side", side, 0, 1)
+        drop, side = self.hardware.get("drop", 0.0), whole("side", side, 0, 1)
         return lost_on(self.key, side, int(round), drop, messages, graph.edges.constraint)
 
     def recalled(self, rows: Any = slice(None)) -> Floats:

@@ -138,7 +138,7 @@ class LiveEngine(Engine):
         self._allow(problem)
 
     def _set_up(self, problem: Problem) -> Setup:
-        setup = self.protocol.setup(problem)
+        setup = self.fitted(self.protocol.setup(problem))
         before, after = ([list(group) for group in vars(s).values()] for s in (self.setup, setup))
         if after != before:
             raise InputError(

@@ -58,7 +58,7 @@ class Engine:
         mixed_precision: bool = False,
         setup: Setup | None = None,
     ) -> None:
-        protocol = protocol.laid_out()
+        protocol = protocol.laid_out(hardware or IDEAL)
         _check_fit(protocol, stimulus)
         self.graph, self.stimulus, self.protocol, self.seed = graph, stimulus, protocol, seed
         self.hardware = None if hardware is None or hardware.is_ideal else hardware
@@ -67,7 +67,7 @@ class Engine:
         self.chip = self.new_chip() if needs_chip else None
         self.cue_costs = np.zeros((len(stimulus.target), 2), np.int64)
         self.problem, saturated = self.deliver(stimulus, 0)
-        self.setup = setup or protocol.setup(self.problem)
+        self.setup = self.fitted(setup or protocol.setup(self.problem))
         self._build(thread_count(threads), mixed_precision)
         if self.chip:
             self.net.tally[:, 0, SATURATED] = saturated
@@ -82,6 +82,10 @@ class Engine:
         keys = cue_keys(given.cue if given.identity is None else given.identity, self.seed)
         hardware, is_sent = self.hardware or IDEAL, given.drive is not None
         return Chip(self.graph, hardware, self.protocol, self.seed, keys, is_sent)
+
+    def fitted(self, setup: Setup) -> Setup:
+        """The constants as the hardware holds them."""
+        return self.chip.formats.fit(setup) if self.chip else setup
 
     @property
     def layout(self) -> Graph:

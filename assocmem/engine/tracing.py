@@ -30,7 +30,8 @@ def trace_of(engine: Engine, source: Source, **events: Any) -> Trace | None:
             fields["built"] = (built.layout,) * 2 if protocol.plasticity else chip.graphs()
         if not all(alive.all() for alive in chip.alive):
             fields["died"] = tuple(-alive.astype(np.int64) for alive in chip.alive)
-        if chip.hardware.drop and not protocol.neurons:  # whose losses are not those of edges
+        is_random = chip.hardware.drop or chip.hardware.update < 1
+        if is_random and not protocol.neurons:  # whose losses are not those of edges
             fields["key"] = chip.keys
     edge_layers = tuple(tuple(written_on_edges(protocol, side)) for side in range(2))
     return Trace(

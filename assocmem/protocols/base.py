@@ -142,8 +142,8 @@ class Protocol:
         """Whether its penalty falls from round to round."""
         return False
 
-    def laid_out(self) -> Protocol:
-        """The protocol whose kernels run."""
+    def laid_out(self, hardware: Hardware = IDEAL) -> Protocol:
+        """The protocol whose kernels run on this hardware."""
         return self
 
     def edge_rows(self, side: int) -> tuple[str, ...]:

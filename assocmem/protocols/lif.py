@@ -20,6 +20,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..graph import Graph
+from ..hardware import IDEAL, Hardware
 from ..inputs import Floats, number, reciprocal, rms
 from ..jit import helper
 from .base import Output, Problem, Protocol, Setup, Values
@@ -144,7 +145,7 @@ class LIF(Protocol):
         spike = on[2] - off[2]
         return (on[0], off[0], on[1], off[1], spike, *rates, estimate), spike, ()
 
-    def laid_out(self) -> Protocol:
+    def laid_out(self, hardware: Hardware = IDEAL) -> Protocol:
         return _Dale(**vars(self)) if self.dale else self
 
     @property
@@ -159,7 +160,7 @@ class LIF(Protocol):
 
     def setup(self, problem: Problem) -> Setup:
         hardware, graph = problem.hardware, problem.graph
-        if hardware.state_bits and not hardware.full_scale:
+        if hardware.state_bits and not (hardware.full_scale or hardware.integer):
             raise InputError(
                 "LIF's potentials are not of the cue's size, so state_bits needs a full_scale: "
                 f"{4 * self.tau / self.dt:g} holds them"

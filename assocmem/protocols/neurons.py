@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any, NamedTuple
 
 
@@ -14,6 +15,11 @@ class Kind(NamedTuple):
 PAIR = Kind("on", 1, 0), Kind("off", -1, 0)
 # Each neuron of the pair becomes twins, which hear the same neurons and split its synapses by sign.
 DALE = Kind("on_e", 1, 1), Kind("on_i", 1, -1), Kind("off_e", -1, 1), Kind("off_i", -1, -1)
+
+
+def without_kind(state: str) -> str:
+    """The name of a state, less the kind of neuron that has it."""
+    return re.sub("_(on|off)(_[ei])?$", "", state)
 
 
 def synapses(weights: Any, kinds: tuple[Kind, ...]) -> Any:
