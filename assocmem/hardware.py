@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import numbers
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
@@ -14,6 +15,8 @@ from .errors import InputError
 from .inputs import number, one_of, whole
 
 Nodes = float | Sequence[int]  # a share of a layer, or a list of its nodes
+_WIDTHS = ("weight_bits", "message_bits", "state_bits")
+_ANALOGUE = ("node_noise", "edge_noise", "asymmetry", "mismatch")
 
 
 @dataclass(frozen=True)
@@ -30,7 +33,7 @@ class Hardware:
         The same for what a node keeps. It sends no more digits than it keeps.
     full_scale : float, optional
         The size at which messages and states saturate. By default it is the power of two above
-        twice the cue's largest value in that layer.
+        twice the cue's largest value in that layer, unless the protocol has scales of its own.
     node_noise : float
         Standard deviation of noise on what a node sends, the same on all its edges.
     edge_noise : float
@@ -54,6 +57,9 @@ class Hardware:
     prune : float
         The share of each constraint node's edges, the weakest, that are removed. The others are
         refitted.
+    integer : bool
+        Bit-true fixed point, inside the kernels too, for IST, Bregman, Expander and LIF. Every
+        scale is a power of two. Weights, messages and states default to 16, 16 and 20 bits.
 
     Examples
     --------
@@ -78,14 +84,15 @@ class Hardware:
     dead_messages: Nodes = 0.0
     mismatch: float = 0.0
     prune: float = 0.0
+    integer: bool = False
 
     def __post_init__(self) -> None:
-        for name in ("weight_bits", "message_bits", "state_bits"):
+        for name in _WIDTHS:
             if getattr(self, name) is not None:
                 whole(name, getattr(self, name), 2, 53)
         if self.full_scale is not None:
             number("full_scale", self.full_scale, positive=True)
-        for name in ("node_noise", "edge_noise", "asymmetry", "mismatch"):
+        for name in _ANALOGUE:
             number(name, getattr(self, name))
         for name in ("drop", "dead", "prune"):
             number(name, getattr(self, name), high=1)
@@ -94,6 +101,31 @@ class Hardware:
         number("update", self.update, positive=True, high=1)
         whole("delay", self.delay)
         one_of("lost", self.lost, ("last", "zero"))
+        if not isinstance(self.integer, bool | np.bool_):
+            raise InputError(f"integer must be True or False, got {self.integer!r}")
+        object.__setattr__(self, "integer", bool(self.integer))
+        if self.integer:
+            self._choose_widths()
+
+    def _choose_widths(self) -> None:
+        if analogue := [name for name in _ANALOGUE if getattr(self, name)]:
+            raise InputError(
+                f"integer hardware is digital, so it has no {' or '.join(analogue)}; "
+                "leave that out, or use the bits without integer=True"
+            )
+        if self.full_scale and math.frexp(self.full_scale)[0] != 0.5:
+            raise InputError(
+                f"with integer=True, full_scale must be a power of two, got {self.full_scale}"
+            )
+        state = self.state_bits or max(20, self.message_bits or 0)
+        widths = self.weight_bits or 16, self.message_bits or min(16, state), state
+        for name, bits in zip(_WIDTHS, widths, strict=True):
+            object.__setattr__(self, name, int(bits))
+
+    @property
+    def inbox_bits(self) -> int | None:
+        """On integer hardware, how many leading bits of an accumulator reach the kernel."""
+        return max(24, self.state_bits or 0) if self.integer else None
 
     @property
     def is_ideal(self) -> bool:

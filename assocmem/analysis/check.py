@@ -15,6 +15,7 @@ from ..summary import Summarised
 from ..trace import Trace
 from .edge_form import EdgeAlgebra
 from .matrix_form import FORMS, Form
+from .replay import Replay
 
 _FORMAT_1_NAMES = {"volume": "row_gain", "dozing": "skipping", "initial_dozing": "initial_skipping"}
 
@@ -65,7 +66,26 @@ class Check(Summarised):
 def check(trace: Trace, tolerance: float | None = None) -> Check:
     """Compare every recorded value with the matrix form, and name the first that differs.
 
-    The `tolerance` defaults to 1e-10, or to 1e-4 for a run whose sums were in float32.
+    A run on integer hardware is repeated in Python's integers, with its faults.
+
+    Parameters
+    ----------
+    trace : Trace
+        Of a built-in protocol, on ideal or on integer hardware.
+    tolerance : float, optional
+        By default 1e-10; 1e-4 for a run whose sums were in float32; and 0 for an integer run.
+
+    Returns
+    -------
+    Check
+
+    Examples
+    --------
+    >>> import assocmem as am
+    >>> hardware = am.Hardware(integer=True)
+    >>> run = am.simulate([[1, 2, 0], [0, 1, -1]], [0, 1, 0], rounds=20, hardware=hardware)
+    >>> am.check(run.trace).max_deviation
+    0.0
     """
     if not isinstance(trace, Trace):
         raise InputError(f"check needs a Trace, such as run.trace, got {type(trace).__name__}")
@@ -80,11 +100,17 @@ def check(trace: Trace, tolerance: float | None = None) -> Check:
 
 
 def _compared(trace: Trace, cue: int, tolerance: float | None) -> _Comparison:
-    if trace.hardware or trace.died:
-        raise InputError("a run on faulty hardware has no matrix form, so it cannot be checked")
+    is_integer = bool(trace.hardware and trace.hardware.get("integer"))
+    if (trace.hardware or trace.died) and not is_integer:
+        raise InputError(
+            "a run on faulty hardware has no matrix form, so it cannot be checked, unless that "
+            "is Hardware(integer=True)"
+        )
     form = FORMS.get(trace.protocol) if trace.built_in else None
     if form is None:
         raise InputError(f"{trace.protocol} has no matrix form, so its trace cannot be checked")
+    if is_integer:
+        form = form._replace(sensitive=False)
     if form.sensitive and not (trace.has_all_nodes and np.all(np.diff(trace.rounds) == 1)):
         raise InputError(
             f"{trace.protocol} magnifies rounding, so it is checked one step at a time; "
@@ -93,9 +119,12 @@ def _compared(trace: Trace, cue: int, tolerance: float | None) -> _Comparison:
     if not (len(trace.constraints) or len(trace.messages)):
         raise InputError("this trace recorded no node, so there is nothing to check")
     if tolerance is None:
-        tolerance = 1e-4 if trace.mixed_precision else 1e-10
+        tolerance = 0 if is_integer else 1e-4 if trace.mixed_precision else 1e-10
+    kind = _IntegerComparison if is_integer else _Comparison
     try:
-        return _Comparison(_with_present_names(trace), cue, form, tolerance)
+        return kind(_with_present_names(trace), cue, form, tolerance)
+    except InputError:
+        raise
     except (AttributeError, KeyError, IndexError, ValueError) as error:
         raise InputError(f"this trace lacks part of a run of {trace.protocol}: {error}") from error
 
@@ -217,3 +246,19 @@ class _Comparison:
             values = (float(np.atleast_1d(value)[at]) for value in (recorded, expected))
             node = None if nodes is None else int(nodes[at])
             self.first = Difference(self.round, name, node, self.cue, *values)
+
+
+class _IntegerComparison(_Comparison):
+    def _check_target(self) -> None:
+        """The replay gives r too."""
+
+    def _run(self, form: Form) -> None:
+        trace, rows = self.trace, {int(t): row for row, t in enumerate(self.trace.rounds)}
+        targets = iter([trace.target, *trace.later.get("target", ())])
+        for t, name, expected in Replay(trace):
+            self.round, self.row = t, rows.get(t)
+            if name == "target":
+                self.peaks[name] = float(np.abs(expected).max())
+                self._compare(name, next(targets), expected, np.arange(len(expected)))
+            else:
+                self._see(name, expected)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..fixed_point import levels_of, scale_for
 from ..graph import Graph
 from ..graph.pruning import pruned
 from ..hardware import Hardware
@@ -31,7 +32,7 @@ def weights_on(graph: Graph, hardware: Hardware, seed: int, refit: bool) -> Weig
     settings = hardware.prune, hardware.weight_bits, hardware.mismatch, hardware.asymmetry
     if not any(settings):
         return Weights(graph, none, 0.0, (none, none), graph, graph, 0.0)
-    key = *settings, refit, seed if hardware.mismatch or hardware.asymmetry else 0
+    key = *settings, hardware.integer, refit, seed if hardware.mismatch or hardware.asymmetry else 0
     last = graph.derived(_last_built)
     if (found := last.get("weights")) is None or found[0] != key:
         layout = last.get("layout", (None,))
@@ -51,8 +52,15 @@ def _built(layout: Graph, leak: float, hardware: Hardware, seed: int) -> Weights
     designed = layout.edges.weight
     stored, step = designed, 0.0
     if hardware.weight_bits and len(designed):
-        step = float(np.abs(designed).max()) / (2 ** (hardware.weight_bits - 1) - 1)
+        largest, levels = float(np.abs(designed).max()), levels_of(hardware.weight_bits)
+        step = largest / (levels - 1)
+        if hardware.integer:
+            step = float(scale_for(largest, hardware.weight_bits)) / levels
         stored = np.rint(designed / step) * step
+        if hardware.integer:  # a factor on all the weights leaks nothing
+            designed = designed * (
+                (stored / largest) @ designed / ((designed / largest) @ designed)
+            )
     for_asymmetry, _, for_mismatch = np.random.default_rng(seed).spawn(3)
     gains = [np.zeros(0)] * 2
     if hardware.mismatch or hardware.asymmetry:

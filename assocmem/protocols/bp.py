@@ -4,29 +4,50 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar
 
 import numpy as np
 
+from ..fixed_point import above, levels_of, scale_name
+from ..hardware import IDEAL, Hardware
 from ..inputs import number
 from ..jit import helper
-from .base import EdgeOutput, EdgeProtocol, Problem, Setup, Values
+from .base import EdgeOutput, EdgeProtocol, Problem, Protocol, Setup, Values
+from .beliefs import by_alphabet, by_gaussian, damped, needed, sum_at_constraint, sum_at_message
 from .mixture import PARTS, alphabet_parts, nonzero_values
-from .scalar import exp
 
-# The prior variance of a missing entry, over that of an error.
-_MISSING = 100
+# By this factor a belief widens in each round without news, so that a dead node's fades.
+_FADING = 1.1
 
 
 @dataclass(frozen=True)
 class BP(EdgeProtocol):
     """Corrects more errors than any l1 method on a sparse graph, and needs no pool node.
 
-    The prior says that a `share` of the entries is wrong, by a Gaussian of variance `spread` or
-    by a value of `alphabet`. `spread` defaults to what r suggests, and `noise`, by which a
-    constraint may be missed, to the cue's noise floor. What a node sends on an edge leaves out
-    what came in on it, and `damping` is the part of that which is new.
+    What a node sends on an edge leaves out what came in on it. On hardware that rounds, disturbs
+    or blanks messages, edges carry standard deviations, and nodes keep what they last heard.
+
+    Parameters
+    ----------
+    share : float
+        The share of the entries that the prior takes to be wrong.
+    spread : float, optional
+        The variance of an error. By default, what the alphabet or r suggests.
+    alphabet : list of float, optional
+        The values that errors take. Without it they are taken as Gaussian.
+    noise : float, optional
+        By how much a constraint may be missed. By default, the cue's noise floor.
+    damping : float
+        The part of each message that is new.
+
+    Examples
+    --------
+    >>> import assocmem as am
+    >>> graph = am.datasets.regular_graph(200, 100, 6, "signs", seed=0)
+    >>> error = am.datasets.errors(200, 30, seed=1)
+    >>> bool(abs(am.simulate(graph, error, am.BP()).estimate - error).max() < 1e-9)
+    True
     """
 
     share: float = 0.25
@@ -37,51 +58,32 @@ class BP(EdgeProtocol):
 
     to_messages = ("value", "precision")  # a silent edge says nothing
     to_constraints = ("mean", "variance")
-    message_edge_state = ("pull", "firmness", "known")  # the evidence of a node's other edges
+    # The evidence of a node's other edges.
+    message_edge_state: ClassVar[tuple[str, ...]] = ("pull", "firmness", "known")
     patience = 60
 
     @staticmethod
     def constraint(state: Values, edges: Values, own: Values, shared: Values, t: int) -> EdgeOutput:
-        residual, earlier, later = -own.target, shared.noise_variance, 0.0
-        for k in range(len(edges.weight)):
-            residual += edges.weight[k] * edges.mean[k]
-            # A node that has said nothing may well be wrong.
-            variance = edges.variance[k] if edges.variance[k] > 0 else shared.spread
-            variance *= edges.weight[k] ** 2
-            edges.value[k], edges.precision[k] = variance, earlier
-            earlier += variance
-        # The others' variances are summed from both sides. Taking one from a total would cancel.
-        for k in range(len(edges.weight) - 1, -1, -1):
-            variance, edges.value[k] = edges.value[k], residual
-            edges.precision[k] += later
-            later += variance
-        return (residual,), ()
+        into = edges.value, edges.precision
+        return (sum_at_constraint(edges.weight, edges.mean, edges.variance, into, own, shared),), ()
 
     @staticmethod
     def constraint_edge(edge: Values, weight: float, shared: Values, t: int) -> tuple[float, ...]:
-        residual, others = edge.value, edge.precision
-        # Nothing is trusted past 15 digits.
-        return edge.mean - residual / weight, 1 / (others / weight**2 + 1e-30 * shared.spread)
+        return needed(edge.mean, (edge.value, edge.precision), weight, shared)
 
     @staticmethod
     def message(state: Values, edges: Values, own: Values, shared: Values, t: int) -> EdgeOutput:
-        pull = firmness = later_pull = later_firmness = 0.0
-        for k in range(len(edges.weight)):
-            precision, value = edges.precision[k], edges.value[k]
-            edges.pull[k], edges.firmness[k], edges.known[k] = pull, firmness, own.weight
-            pull, firmness = pull + precision * value, firmness + precision
-        for k in range(len(edges.weight) - 1, -1, -1):
-            precision, value = edges.precision[k], edges.value[k]
-            edges.pull[k] += later_pull
-            edges.firmness[k] += later_firmness
-            later_pull, later_firmness = later_pull + precision * value, later_firmness + precision
-        if shared.parts:
-            return (_by_alphabet(pull, firmness, own.weight, shared)[0],), ()
-        return (_by_gaussian(pull, firmness, own.weight, shared)[0],), ()
+        pull, firmness = sum_at_message(edges.value, edges.precision, edges, own)
+        return (_posterior(pull, firmness, own.weight, shared)[0],), ()
 
     @property
     def message_edge(self) -> Any:
         return _send_by_gaussian if self.alphabet is None else _send_by_alphabet
+
+    def laid_out(self, hardware: Hardware = IDEAL) -> Protocol:
+        is_blanked = hardware.drop > 0 and hardware.lost == "zero"
+        is_blurred = any(_blur(hardware, 1.0))
+        return _Coded(**vars(self)) if type(self) is BP and (is_blanked or is_blurred) else self
 
     def setup(self, problem: Problem) -> Setup:
         size = problem.graph.row_rms
@@ -114,51 +116,110 @@ class BP(EdgeProtocol):
             object.__setattr__(self, "alphabet", tuple(nonzero_values(self.alphabet).tolist()))
 
 
+@helper
+def _posterior(pull: float, firmness: float, known: float, shared: Values) -> tuple[float, ...]:
+    if shared.parts:
+        return by_alphabet(pull, firmness, known, shared)
+    return by_gaussian(pull, firmness, known, shared)
+
+
 def _send_by_gaussian(edge: Values, weight: float, shared: Values, t: int) -> tuple[float, ...]:
-    return _damped(edge, _by_gaussian(edge.pull, edge.firmness, edge.known, shared), shared)
+    posterior = by_gaussian(edge.pull, edge.firmness, edge.known, shared)
+    sent = damped(edge.mean, edge.variance, posterior, shared)
+    return *sent, edge.pull, edge.firmness, edge.known
 
 
 def _send_by_alphabet(edge: Values, weight: float, shared: Values, t: int) -> tuple[float, ...]:
-    return _damped(edge, _by_alphabet(edge.pull, edge.firmness, edge.known, shared), shared)
+    posterior = by_alphabet(edge.pull, edge.firmness, edge.known, shared)
+    sent = damped(edge.mean, edge.variance, posterior, shared)
+    return *sent, edge.pull, edge.firmness, edge.known
+
+
+class _Coded(BP):
+    """BP for imperfect edges. A precision spans more orders of magnitude than they can carry.
+
+    So a belief travels as its centre and its width: the standard deviation plus a `mark`, which
+    rounding and noise cannot turn into silence. All four numbers are in the units of an error.
+    """
+
+    to_messages = ("value", "value_width")
+    to_constraints = ("mean", "mean_width")
+    constraint_edge_state = ("last_mean", "last_mean_width")
+    message_edge_state = ("last_value", "last_value_width", "precision", *BP.message_edge_state)
+
+    @staticmethod
+    def constraint(state: Values, edges: Values, own: Values, shared: Values, t: int) -> EdgeOutput:
+        variances, into = edges.value, (edges.value, edges.value_width)
+        _listen(edges.mean, edges.mean_width, edges.last_mean, edges.last_mean_width, shared)
+        for k in range(len(variances)):
+            variances[k] = _variance(edges.last_mean_width[k], shared.blur, shared)
+        return (sum_at_constraint(edges.weight, edges.last_mean, variances, into, own, shared),), ()
+
+    @staticmethod
+    def constraint_edge(edge: Values, weight: float, shared: Values, t: int) -> tuple[float, ...]:
+        value, precision = needed(edge.last_mean, (edge.value, edge.value_width), weight, shared)
+        return value, shared.mark + 1 / math.sqrt(precision), edge.last_mean, edge.last_mean_width
+
+    @staticmethod
+    def message(state: Values, edges: Values, own: Values, shared: Values, t: int) -> EdgeOutput:
+        _listen(edges.value, edges.value_width, edges.last_value, edges.last_value_width, shared)
+        for k in range(len(edges.weight)):
+            variance = _variance(edges.last_value_width[k], shared.blur, shared)
+            edges.precision[k] = 1 / variance if variance else 0.0
+        pull, firmness = sum_at_message(edges.last_value, edges.precision, edges, own)
+        mean, _, guess = _posterior(pull, firmness, own.weight, shared)
+        return (guess if shared.decides else mean,), ()
+
+    @staticmethod
+    def message_edge(edge: Values, weight: float, shared: Values, t: int) -> tuple[float, ...]:
+        posterior = _posterior(edge.pull, edge.firmness, edge.known, shared)
+        mean, variance = damped(
+            edge.mean, _variance(edge.mean_width, 0.0, shared), posterior, shared
+        )
+        width = shared.mark + math.sqrt(variance)
+        # The sums are made afresh in each round, so no bits are spent on keeping them.
+        return mean, width, edge.last_value, edge.last_value_width, 0.0, 0.0, 0.0, 0.0
+
+    @property
+    def name(self) -> str:
+        return "BP"
+
+    def setup(self, problem: Problem) -> Setup:
+        setup, hardware = super().setup(problem), problem.hardware
+        largest = np.abs(problem.target).max(axis=1) / problem.weight_rms
+        if self.alphabet is not None:  # but a missing entry can have any size
+            largest = np.maximum(largest * ~problem.weight.all(axis=1), np.abs(self.alphabet).max())
+        scale = hardware.full_scale or above(2 * largest)
+        unit, noise = _blur(hardware, scale)
+        names = *self.to_messages, *self.to_constraints
+        shared = {
+            "mark": unit + 10 * noise,
+            "blur": unit**2 / 12 + noise**2,
+            "widest": scale / 2,
+            # The mean stays blurred, but a value of the alphabet is exact.
+            "decides": self.alphabet is not None and len(self.alphabet) <= PARTS,
+            **{scale_name(prefix + name): scale for name in names for prefix in ("", "last_")},
+        }
+        return replace(setup, shared={**setup.shared, **shared})
+
+
+def _blur(hardware: Hardware, full_scale: Any) -> tuple[Any, float]:
+    """The unit to which a message is rounded, or 0; and the standard deviation of its noise."""
+    bits = min(filter(None, (hardware.message_bits, hardware.state_bits)), default=0)
+    unit = full_scale / levels_of(bits) if bits else 0.0
+    return unit, math.hypot(hardware.node_noise, hardware.edge_noise)
 
 
 @helper
-def _damped(edge: Values, posterior: tuple[float, float], shared: Values) -> tuple[float, ...]:
-    new, move = shared.damping if edge.variance > 0 else 1.0, posterior[0] - edge.mean
-    # Never zero, which would mean silence.
-    variance = posterior[1] + (1 - new) * move * move + 1e-32 * shared.spread
-    variance = (1 - new) * edge.variance + new * variance
-    return edge.mean + new * move, variance, edge.pull, edge.firmness, edge.known
+def _listen(centres: Any, widths: Any, last: Any, last_widths: Any, shared: Values) -> None:
+    for k in range(len(centres)):
+        if widths[k] > shared.mark / 2:
+            last[k], last_widths[k] = centres[k], widths[k]
+        elif 0 < last_widths[k] < shared.widest:
+            last_widths[k] *= _FADING
 
 
 @helper
-def _by_gaussian(pull: float, firmness: float, known: float, shared: Values) -> tuple[float, float]:
-    """The error's mean and variance, from evidence of mean pull / firmness and that precision."""
-    spread = shared.spread if known else _MISSING * shared.spread
-    width = 1 + spread * max(firmness, 0.0)  # noise on an edge can make a precision negative
-    variance = spread / width
-    mean = variance * pull
-    right = math.sqrt(width) * exp(-0.5 * pull * mean) if known else 0.0
-    wrong = shared.odds / (shared.odds + right)
-    return wrong * mean, wrong * (variance + (1 - wrong) * mean * mean)
-
-
-@helper
-def _by_alphabet(pull: float, firmness: float, known: float, shared: Values) -> tuple[float, float]:
-    if not known:
-        return _by_gaussian(pull, firmness, known, shared)
-    # The prior's parts join one at a time, with weights relative to the likeliest so far.
-    firmness, top, total, mean, scatter = max(firmness, 0.0), 0.0, 1.0, 0.0, 0.0
-    for part in range(int(shared.parts)):
-        centre, spread = shared[5 + 2 * part], shared[6 + 2 * part]
-        shrink = 1 / (1 + spread * firmness)
-        own_mean = (centre + spread * pull) * shrink
-        level = 0.5 * (pull * own_mean + centre * (pull - centre * firmness) * shrink)
-        fade = exp(-abs(level - top))
-        old, new = (fade, 1.0) if level > top else (1.0, fade)
-        old, new, top = old * total, new * shared.odds * math.sqrt(shrink), max(top, level)
-        total = old + new
-        old, new = old / total, new / total
-        scatter = old * scatter + new * (spread * shrink + old * (own_mean - mean) ** 2)
-        mean = old * mean + new * own_mean
-    return mean, scatter
+def _variance(width: float, blur: float, shared: Values) -> float:
+    """Zero stands for silence."""
+    return (width - shared.mark) ** 2 + blur + 1e-32 * shared.spread if width > 0 else 0.0

@@ -4,6 +4,9 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+import numpy as np
+
+from ..graph import Graph
 from ..inputs import number
 from .base import EdgeOutput, EdgeProtocol, Problem, Setup, Values
 from .scalar import weighted_sum
@@ -14,7 +17,7 @@ class Expander(EdgeProtocol):
     """A constraint tells each neighbour the gap: the change that would satisfy it alone.
 
     A node adds a gap that over the share `majority` of its edges report. Gaps within `tolerance`
-    are equal; it defaults to the cue's noise floor, over the size of a weight.
+    are equal; it defaults to the cue's noise floor, over the size of a weak weight.
     """
 
     majority: float = 0.5
@@ -46,7 +49,8 @@ class Expander(EdgeProtocol):
         return (estimate,), ()
 
     def setup(self, problem: Problem) -> Setup:
-        usual = 4 * problem.noise / problem.weight_rms
+        # A weak edge magnifies the noise in its gap, and a majority needs nearly all edges.
+        usual = 4 * problem.noise / problem.graph.derived(_weak_weight)
         tolerance = usual if self.tolerance is None else self.tolerance
         return Setup(
             {"majority": self.majority, "tolerance": tolerance}, {"target": problem.target}
@@ -56,3 +60,7 @@ class Expander(EdgeProtocol):
         number("majority", self.majority, high=1)
         if self.tolerance is not None:
             number("tolerance", self.tolerance)
+
+
+def _weak_weight(graph: Graph) -> float:
+    return float(np.quantile(np.abs(graph.edges.weight), 0.1))

@@ -9,18 +9,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...errors import InputError
+from ...fixed_point import levels_of
 from ...graph import Graph
 from ...hardware import Hardware, Nodes
 from ...inputs import Floats, require_room, rms
 from ...losses import LAST, NO_LOSS, ZERO
 from ...protocols.base import Protocol
+from ..formats import Formats
+from ..integer import IntegerFormats
 from ..state import SENT, STATE, Network, aligned_zeros
 from ..stimulus import Stimulus
 from ..units import units_of
 from ..weights import between_neurons, weights_on, with_weights
 from . import edge_list, per_edge
 from .choice import delivery_for
-from .faulty import Faults, Faulty, levels_of, to_level
+from .faulty import Faults, Faulty
 from .faulty_edges import FaultyEdges
 from .implicit import Implicit
 from .plastic import NO_SCHEDULE, Plastic
@@ -49,7 +52,8 @@ class Chip:
         for side, name in enumerate(("dead_constraints", "dead_messages")):
             both = (self.chosen(name, side, n) for n in (hardware.dead, getattr(hardware, name)))
             self.kill(side, np.concatenate(list(both)))
-        self.full_scale = np.zeros((len(keys), 2))
+        kind = IntegerFormats if hardware.integer else Formats
+        self.formats = kind(hardware, protocol, self.weights, len(keys))
         spikes = protocol.constraint_spikes, protocol.spikes
         self.on_loss = tuple(
             NO_LOSS if not hardware.drop else ZERO if spike or hardware.lost == "zero" else LAST
@@ -127,36 +131,20 @@ class Chip:
         """
         hardware, (m, n), cues = self.hardware, forward.shape, len(cue.target)
         sent = np.zeros((cues, 1)) if cue.drive is None else cue.drive
-        if hardware.message_bits or hardware.state_bits:
-            needed = self._scale_for(sent, cue.target).reshape(len(self.keys), -1, 2).max(axis=1)
-            np.maximum(self.full_scale, needed, out=self.full_scale)
-        variance = np.full(cues, hardware.node_noise**2 + hardware.edge_noise**2, float)
-        levels, scale = levels_of(hardware.message_bits), self.full_scale[:, 1:]
-        if levels:
-            variance += (scale[:, 0] / levels) ** 2 / 12
-        floor = np.sqrt(variance * forward.row_rms**2 + (self.weights.leak * rms(sent)) ** 2)
-        arrived, saturated = cue.target, np.zeros(cues)
-        if cue.drive is not None:
-            noise = np.zeros((cues, n + m))
-            if hardware.node_noise or hardware.edge_noise:
-                keys = np.resize(self.keys, cues).tolist()
-                noise[:] = [np.random.default_rng([key, t]).standard_normal(n + m) for key in keys]
+        size, noise, arrived = rms(sent), np.zeros((cues, n + m)), cue.target
+        self.formats.make_room(sent, cue.target)
+        if cue.drive is not None and (hardware.node_noise or hardware.edge_noise):
+            keys = np.resize(self.keys, cues).tolist()
+            noise[:] = [np.random.default_rng([key, t]).standard_normal(n + m) for key in keys]
             sent = sent + hardware.node_noise * noise[:, :n]
-            if levels:
-                level, clipped = to_level(sent, scale, levels)
-                sent, saturated = level * scale / levels, clipped.sum(axis=1)
+        sent, variance, saturated = self.formats.round_cue(sent)
+        if cue.drive is not None:
             arrived = forward.operator.forward(sent * self.alive[1])
             arrived = arrived + hardware.edge_noise * forward.row_norms * noise[:, n:]
-        return self.yields[1] * arrived, self.yields[1] * np.maximum(cue.noise, floor), saturated
-
-    def _scale_for(self, drive: Floats, target: Floats) -> Floats:
-        """(cues, 2), from the cues and from r as ideal hardware would have it."""
-        if self.hardware.full_scale:
-            return np.full((len(drive), 2), float(self.hardware.full_scale))
-        at_constraints = np.abs(target).max(axis=1)
-        implied = at_constraints / self.weights.forward.derived(_largest_weight)
-        peaks = np.stack([at_constraints, np.maximum(np.abs(drive).max(axis=1), implied)], axis=1)
-        return np.asarray(np.ldexp(1.0, np.frexp(2 * peaks)[1]))
+        variance = variance + hardware.node_noise**2 + hardware.edge_noise**2
+        floor = np.sqrt(variance * forward.row_rms**2 + (self.weights.leak * size) ** 2)
+        target, clipped = self.formats.round_target(arrived, self.yields[1])
+        return target, self.yields[1] * np.maximum(cue.noise, floor), saturated + clipped
 
     @property
     def has_edge_state(self) -> bool:
@@ -176,9 +164,10 @@ class Chip:
         faults = Faults(
             self.keys,
             self._units_alive,
-            self.full_scale,
+            self.formats.by_row,
             (0.0 if protocol.constraint_spikes else levels, 0.0 if protocol.spikes else levels),
             levels_of(hardware.state_bits),
+            levels_of(hardware.inbox_bits),
             float(hardware.node_noise),
             float(hardware.drop),
             float(hardware.update),
@@ -280,7 +269,3 @@ def _ports(net: Network) -> Network:
         for layer in (net.constraints, net.messages)
     )
     return net._replace(constraints=constraints, messages=messages, listening_row=-1)
-
-
-def _largest_weight(graph: Graph) -> float:
-    return float(np.abs(graph.edges.weight).max(initial=0) or 1)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,9 +22,10 @@ class Faults(NamedTuple):
 
     keys: NDArray[np.uint64]  # (cues,)
     alive: tuple[Floats, Floats]  # 1 or 0
-    full_scale: Floats  # (cues, 2)
+    full_scale: tuple[Floats, Floats]  # (cues, rows): for a node's rows, and then for an edge's
     message_levels: tuple[float, float]  # 2^(bits - 1), or 0 for no rounding
     state_levels: float
+    inbox_levels: float
     node_noise: float
     drop: float
     update: float
@@ -76,6 +76,9 @@ class Faulty(NamedTuple):
         if len(self.noise_gain[side]):
             gain, stream = self.noise_gain[side][start:stop], stream_of(key, EDGE_NOISE, side, t)
             _add_noise(rows[INBOX, start:stop], gain, 1.0, stream, start)
+        scales = faults.full_scale[side][cue]
+        if faults.inbox_levels:
+            _round(rows[INBOX, start:stop], acts, scales[INBOX], faults.inbox_levels)
         if faults.update < 1:
             alive, stream = faults.alive[side][start:stop], stream_of(key, UPDATE, side, t)
             for node in range(len(acts)):
@@ -92,15 +95,14 @@ class Faulty(NamedTuple):
         if side == 0:  # the stopping rule is not fooled by a stale or a rounded residual
             add_energy(net, cue, part, span)
         tally[IDLE + side] += len(acts) - dot(acts, acts, len(acts))
-        scale = faults.full_scale[cue, side]
         for row in range(SENT if spike_row < 0 else STATE, STATE + layer.states):
             if faults.state_levels and row != spike_row:
-                clipped = _round(rows[row, start:stop], acts, scale, faults.state_levels)
+                clipped = _round(rows[row, start:stop], acts, scales[row], faults.state_levels)
                 tally[SATURATED] += clipped * (row != SENT)
         if faults.node_noise:
             _add_noise(sent, acts, faults.node_noise, stream_of(key, NODE_NOISE, side, t), start)
         if faults.message_levels[side]:
-            tally[SATURATED] += _round(sent, acts, scale, faults.message_levels[side])
+            tally[SATURATED] += _round(sent, acts, scales[SENT], faults.message_levels[side])
         for row in range(SENT, (STATE + layer.states) * (faults.update < 1)):
             new, old = rows[row, start:stop], kept[row, start:stop]
             if spike_row >= 0 and (row == SENT or row == spike_row):  # noqa: SIM109
@@ -144,7 +146,3 @@ def to_level(value: Any, full_scale: Any, levels: float) -> tuple[Any, Any]:
     level = np.rint(value * (levels / full_scale))
     clipped = np.minimum(np.maximum(level, 1 - levels), levels - 1)
     return clipped, clipped != level
-
-
-def levels_of(bits: int | None) -> float:
-    return math.ldexp(1, bits - 1) if bits else 0.0

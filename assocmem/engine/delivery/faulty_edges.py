@@ -41,7 +41,7 @@ class FaultyEdges(NamedTuple):
     ) -> None:
         faults, end, tally = self.faults, self.ends[side], net.tally[cue, part]
         rows, table, kept = layer.rows[cue], end.table[cue], self.kept[cue, part]
-        depth, scale = faults.delay + 2, faults.full_scale[cue, side]
+        depth, scales = faults.delay + 2, faults.full_scale[side][cue]
         now, before = self.history[side][cue, t % depth], self.history[side][cue, (t - 1) % depth]
         key = faults.keys[cue]
         for node in range(span[0], span[1]):
@@ -63,10 +63,11 @@ class FaultyEdges(NamedTuple):
             for row in range(layer.states):
                 new = kept[len(table) + row, 0]
                 if acts:
+                    scale = scales[STATE + row]
                     new = _rounded(rows[STATE + row, node], scale, faults.state_levels, tally)
                 rows[STATE + row, node] = new
             for row in range(end.incoming, len(table)):
-                out = row - end.incoming
+                out, scale = row - end.incoming, scales[STATE + layer.states + row]
                 noise = 0.0
                 if faults.node_noise and out < end.outgoing:
                     draws = stream_of(key, NODE_NOISE, side, t)
