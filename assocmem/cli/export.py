@@ -13,7 +13,10 @@ from .traces import TraceFile, _open_trace
 def export(
     trace: TraceFile,
     out: Annotated[
-        Path, typer.Option("--out", "-o", help="A .py file for Brian 2, or a .nir file.")
+        Path,
+        typer.Option(
+            "--out", "-o", help="A .py file for Brian 2, a .nir file, or a folder for test vectors."
+        ),
     ],
     cue: Annotated[int, typer.Option(help="Which cue of a batch, from 1.")] = 1,
 ) -> None:

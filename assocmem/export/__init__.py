@@ -12,6 +12,7 @@ from ..errors import InputError
 _FORMATS = {
     ".py": ("brian", "a Brian 2 script"),
     ".nir": ("nir_graph", "a NIR graph"),
+    "": ("vectors", "a folder of test vectors"),
 }
 
 
@@ -24,6 +25,7 @@ def export(run: Any, path: str | Path) -> None:
         A recorded run of one cue. It does not matter which rounds and nodes were recorded.
     path : str or Path
         A ".py" file gets a Brian 2 script, for LIF or IST. A ".nir" file gets a NIR graph, for LIF.
+        A folder gets the test vectors of a run on integer hardware, which needs a full trace.
 
     Examples
     --------
@@ -36,8 +38,11 @@ def export(run: Any, path: str | Path) -> None:
     from .network import single_trace
 
     path = Path(path)
-    if path.suffix.lower() not in _FORMATS:
-        choices = ", or ".join(f"{suffix} for {what}" for suffix, (_, what) in _FORMATS.items())
+    suffix = "" if path.is_dir() and path.suffix.lower() not in _FORMATS else path.suffix.lower()
+    if suffix not in _FORMATS:
+        choices = ", or ".join(
+            f"{end or 'no suffix'} for {what}" for end, (_, what) in _FORMATS.items()
+        )
         raise InputError(f"cannot export to {path}: end the name in {choices}")
-    module, _ = _FORMATS[path.suffix.lower()]
+    module, _ = _FORMATS[suffix]
     import_module(f".{module}", __name__).write(single_trace(run), path)
