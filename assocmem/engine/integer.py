@@ -60,6 +60,8 @@ class IntegerFormats(Formats):
             for side in range(2)
         )
         shared |= self.datapath.coarser(c, m)
+        vars(c).update(shared)
+        vars(m).update(shared)
         sizes = self.datapath.sizes(c, m)
         for layer, (_, *names) in zip((c, m), self.stems, strict=True):
             for name in names:
@@ -102,7 +104,7 @@ class IntegerFormats(Formats):
             self._allow(inbox, total.largest)
             kept = self._span(inbox, self.hardware.inbox_bits)
             spans = {name: Span.of(value) for name, value in constants[side].items()}
-            spans |= {name: self._span(name, self.state_bits) for name in (*states, "target")}
+            spans |= {name: self._span(name, self.state_bits) for name in states}
             spans["inbox"] = Span(kept.largest, np.maximum(kept.unit, total.unit))
             layers.append(SimpleNamespace(**spans, accumulator=total, edge=edge))
         of_cue = Span(self.weights.forward.derived(_largest_sums)[0], self.weights.step)

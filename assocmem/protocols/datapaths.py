@@ -70,15 +70,25 @@ def _potential(m: Any) -> Any:
 
 
 def _lif_coarser(c: Any, m: Any) -> dict[str, Any]:
+    # Any quantum will do, so it is kept from shrinking to the rounding of a clean cue.
+    to_rate = significant(1 / np.maximum(c.quantum, m.size / 64), 4)
     return {
+        "to_rate": to_rate,
+        "quantum": significant(1 / to_rate, CONSTANT_BITS),
+        "recurrence": significant(m.recurrence, CONSTANT_BITS, 2.0**-16),
         "floor": np.maximum(m.floor, -above(_potential(m))),
-        "forget": significant(c.forget, CONSTANT_BITS, 2.0**-16),
+        "forget": significant(
+            c.forget * np.minimum(64 * c.quantum / m.size, 1), CONSTANT_BITS, 2.0**-16
+        ),
         "smoothing": above(m.smoothing / math.sqrt(2)),  # so the filters' products are shifts
     }
 
 
 def _lif_sizes(c: Any, m: Any) -> dict[str, Any]:
-    sizes = {"dual": 2.0, "heard": c.size * c.to_rate, "rate": 1.0, "estimate": m.quantum}
+    # A neuron seldom fires at twice the current that it takes to fire at all.
+    rate = np.minimum(_potential(m) * (m.leak + m.drain), 1.0)
+    sizes = {"dual": 2 * rate, "rate": rate, "estimate": m.quantum * rate}
+    sizes["heard"] = c.size * c.to_rate
     for layer in ("constraint_", ""):
         sizes |= {f"{layer}potential": _potential(m), f"{layer}wait": m.pause, f"{layer}spike": 1.0}
     return sizes
