@@ -69,7 +69,8 @@ def _neurons(
 
 
 def _low_pass(c: Any, old: Fixed, new: Fixed) -> Fixed:
-    return (ONE - c.smoothing) * old + c.smoothing * new
+    share: Fixed = c.smoothing
+    return (ONE - share) * old + share * new
 
 
 def _both_signs(s: Any, value: Fixed) -> States:

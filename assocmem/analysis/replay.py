@@ -69,7 +69,8 @@ class Replay:
 
     def _take(self, cue: Floats, constants: Mapping[str, Floats]) -> Floats:
         """Go on with this cue. Returns r."""
-        trace, self.constants, self.listens = self.trace, constants, True
+        trace, self.constants = self.trace, constants
+        self.listens = np.ones(len(self.alive[0]), bool)
         if trace.kind == "dictionary":
             arrived = Fixed.of(np.nan_to_num(cue))
             self.listens = np.tile(~np.isnan(cue), len(self.kinds))

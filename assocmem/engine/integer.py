@@ -67,8 +67,8 @@ class IntegerFormats(Formats):
             for name in names:
                 self._allow(name, sizes.get(name, layer.size))
         self._require_exact([shared | constants for constants in own])
-        for rows, names in zip(self.by_row, self.stems, strict=True):
-            rows[:] = np.transpose([self.scales[name] for name in names])
+        for rows, stems in zip(self.by_row, self.stems, strict=True):
+            rows[:] = np.transpose([self.scales[name] for name in stems])
         of_weights = self.weights.step * levels_of(self.hardware.weight_bits)
         scales = self.scales | {"cue": self.cue_scale, "edge_weight": of_weights}
         constants = {name: value[:, 0] for name, value in shared.items()} | {"cue_gain": self.share}

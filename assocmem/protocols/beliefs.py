@@ -11,6 +11,8 @@ from .scalar import exp
 
 # The prior variance of a missing entry, over that of an error.
 _MISSING = 100
+# Where the centre and the spread of each part of the prior begin, among the shared constants.
+_PARTS_AT = 5
 
 
 @helper
@@ -68,36 +70,43 @@ def damped(mean: float, variance: float, posterior: Any, shared: Values) -> tupl
 
 
 @helper
-def by_gaussian(pull: float, firmness: float, known: float, shared: Values) -> tuple[float, ...]:
-    """The error's mean, variance and best guess, from evidence of mean pull / firmness."""
+def by_gaussian(pull: float, firmness: float, known: float, shared: Values) -> tuple[float, float]:
+    """The error's mean and variance, from evidence of mean pull / firmness."""
     spread = shared.spread if known else _MISSING * shared.spread
     width = 1 + spread * max(firmness, 0.0)  # noise on an edge can make a precision negative
     variance = spread / width
     mean = variance * pull
     right = math.sqrt(width) * exp(-0.5 * pull * mean) if known else 0.0
     wrong = shared.odds / (shared.odds + right)
-    return wrong * mean, wrong * (variance + (1 - wrong) * mean * mean), wrong * mean
+    return wrong * mean, wrong * (variance + (1 - wrong) * mean * mean)
 
 
 @helper
-def by_alphabet(pull: float, firmness: float, known: float, shared: Values) -> tuple[float, ...]:
-    """Like `by_gaussian`. The best guess is zero or the centre of one of the prior's parts."""
+def by_alphabet(pull: float, firmness: float, known: float, shared: Values) -> tuple[float, float]:
     if not known:
         return by_gaussian(pull, firmness, known, shared)
     # The prior's parts join one at a time, with weights relative to the likeliest so far.
     firmness, top, total, mean, scatter = max(firmness, 0.0), 0.0, 1.0, 0.0, 0.0
-    guess, best = 0.0, 1.0
     for part in range(int(shared.parts)):
-        centre, spread = shared[5 + 2 * part], shared[6 + 2 * part]
+        centre, spread = shared[_PARTS_AT + 2 * part], shared[_PARTS_AT + 1 + 2 * part]
         shrink = 1 / (1 + spread * firmness)
         own_mean = (centre + spread * pull) * shrink
         level = 0.5 * (pull * own_mean + centre * (pull - centre * firmness) * shrink)
         fade = exp(-abs(level - top))
         old, new = (fade, 1.0) if level > top else (1.0, fade)
-        new, top = new * shared.odds * math.sqrt(shrink), max(top, level)
-        guess, best = (centre, new) if new > old * best else (guess, old * best)
-        old, total = old * total, old * total + new
+        old, new, top = old * total, new * shared.odds * math.sqrt(shrink), max(top, level)
+        total = old + new
         old, new = old / total, new / total
         scatter = old * scatter + new * (spread * shrink + old * (own_mean - mean) ** 2)
         mean = old * mean + new * own_mean
-    return mean, scatter, guess
+    return mean, scatter
+
+
+@helper
+def nearest_value(mean: float, shared: Values) -> float:
+    """Among zero and the centres of the prior's parts."""
+    nearest = 0.0
+    for part in range(int(shared.parts)):
+        centre = shared[_PARTS_AT + 2 * part]
+        nearest = centre if abs(centre - mean) < abs(nearest - mean) else nearest
+    return nearest

@@ -14,11 +14,19 @@ from ..hardware import IDEAL, Hardware
 from ..inputs import number
 from ..jit import helper
 from .base import EdgeOutput, EdgeProtocol, Problem, Protocol, Setup, Values
-from .beliefs import by_alphabet, by_gaussian, damped, needed, sum_at_constraint, sum_at_message
+from .beliefs import (
+    by_alphabet,
+    by_gaussian,
+    damped,
+    nearest_value,
+    needed,
+    sum_at_constraint,
+    sum_at_message,
+)
 from .mixture import PARTS, alphabet_parts, nonzero_values
 
-# By this factor a belief widens in each round without news, so that a dead node's fades.
-_FADING = 1.1
+# A neighbour counts as dead once chance alone would keep it silent for so long this rarely.
+_UNLIKELY = 1e-6
 
 
 @dataclass(frozen=True)
@@ -81,9 +89,8 @@ class BP(EdgeProtocol):
         return _send_by_gaussian if self.alphabet is None else _send_by_alphabet
 
     def laid_out(self, hardware: Hardware = IDEAL) -> Protocol:
-        is_blanked = hardware.drop > 0 and hardware.lost == "zero"
-        is_blurred = any(_blur(hardware, 1.0))
-        return _Coded(**vars(self)) if type(self) is BP and (is_blanked or is_blurred) else self
+        is_imperfect = _blanked(hardware) or any(_blur(hardware, 1.0))
+        return _Coded(**vars(self)) if type(self) is BP and is_imperfect else self
 
     def setup(self, problem: Problem) -> Setup:
         size = problem.graph.row_rms
@@ -117,7 +124,7 @@ class BP(EdgeProtocol):
 
 
 @helper
-def _posterior(pull: float, firmness: float, known: float, shared: Values) -> tuple[float, ...]:
+def _posterior(pull: float, firmness: float, known: float, shared: Values) -> tuple[float, float]:
     if shared.parts:
         return by_alphabet(pull, firmness, known, shared)
     return by_gaussian(pull, firmness, known, shared)
@@ -144,13 +151,17 @@ class _Coded(BP):
 
     to_messages = ("value", "value_width")
     to_constraints = ("mean", "mean_width")
-    constraint_edge_state = ("last_mean", "last_mean_width")
-    message_edge_state = ("last_value", "last_value_width", "precision", *BP.message_edge_state)
+    constraint_edge_state = ("last_mean", "last_mean_width", "mean_silence")
+    message_edge_state = (
+        *("last_value", "last_value_width", "value_silence"),
+        *("precision", *BP.message_edge_state),
+    )
 
     @staticmethod
     def constraint(state: Values, edges: Values, own: Values, shared: Values, t: int) -> EdgeOutput:
         variances, into = edges.value, (edges.value, edges.value_width)
-        _listen(edges.mean, edges.mean_width, edges.last_mean, edges.last_mean_width, shared)
+        kept = edges.last_mean, edges.last_mean_width, edges.mean_silence
+        _listen(edges.mean, edges.mean_width, kept, shared)
         for k in range(len(variances)):
             variances[k] = _variance(edges.last_mean_width[k], shared.blur, shared)
         return (sum_at_constraint(edges.weight, edges.last_mean, variances, into, own, shared),), ()
@@ -158,17 +169,19 @@ class _Coded(BP):
     @staticmethod
     def constraint_edge(edge: Values, weight: float, shared: Values, t: int) -> tuple[float, ...]:
         value, precision = needed(edge.last_mean, (edge.value, edge.value_width), weight, shared)
-        return value, shared.mark + 1 / math.sqrt(precision), edge.last_mean, edge.last_mean_width
+        width = shared.mark + 1 / math.sqrt(precision)
+        return value, width, edge.last_mean, edge.last_mean_width, edge.mean_silence
 
     @staticmethod
     def message(state: Values, edges: Values, own: Values, shared: Values, t: int) -> EdgeOutput:
-        _listen(edges.value, edges.value_width, edges.last_value, edges.last_value_width, shared)
+        kept = edges.last_value, edges.last_value_width, edges.value_silence
+        _listen(edges.value, edges.value_width, kept, shared)
         for k in range(len(edges.weight)):
             variance = _variance(edges.last_value_width[k], shared.blur, shared)
             edges.precision[k] = 1 / variance if variance else 0.0
         pull, firmness = sum_at_message(edges.last_value, edges.precision, edges, own)
-        mean, _, guess = _posterior(pull, firmness, own.weight, shared)
-        return (guess if shared.decides else mean,), ()
+        mean = _posterior(pull, firmness, own.weight, shared)[0]
+        return (nearest_value(mean, shared) if shared.decides and own.weight else mean,), ()
 
     @staticmethod
     def message_edge(edge: Values, weight: float, shared: Values, t: int) -> tuple[float, ...]:
@@ -177,8 +190,9 @@ class _Coded(BP):
             edge.mean, _variance(edge.mean_width, 0.0, shared), posterior, shared
         )
         width = shared.mark + math.sqrt(variance)
+        kept = edge.last_value, edge.last_value_width, edge.value_silence
         # The sums are made afresh in each round, so no bits are spent on keeping them.
-        return mean, width, edge.last_value, edge.last_value_width, 0.0, 0.0, 0.0, 0.0
+        return mean, width, *kept, 0.0, 0.0, 0.0, 0.0
 
     @property
     def name(self) -> str:
@@ -192,13 +206,16 @@ class _Coded(BP):
         scale = hardware.full_scale or above(2 * largest)
         unit, noise = _blur(hardware, scale)
         names = *self.to_messages, *self.to_constraints
+        blanked = min(_blanked(hardware), 0.99)
+        memory = math.ceil(math.log(_UNLIKELY, blanked)) if blanked else 0
         shared = {
             "mark": unit + 10 * noise,
             "blur": unit**2 / 12 + noise**2,
-            "widest": scale / 2,
+            "memory": memory,
             # The mean stays blurred, but a value of the alphabet is exact.
             "decides": self.alphabet is not None and len(self.alphabet) <= PARTS,
             **{scale_name(prefix + name): scale for name in names for prefix in ("", "last_")},
+            **{scale_name(f"{name}_silence"): above(memory + 1) for name in ("value", "mean")},
         }
         return replace(setup, shared={**setup.shared, **shared})
 
@@ -210,13 +227,22 @@ def _blur(hardware: Hardware, full_scale: Any) -> tuple[Any, float]:
     return unit, math.hypot(hardware.node_noise, hardware.edge_noise)
 
 
+def _blanked(hardware: Hardware) -> float:
+    """The share of messages that arrive as zeros."""
+    return hardware.drop * (hardware.lost == "zero")
+
+
 @helper
-def _listen(centres: Any, widths: Any, last: Any, last_widths: Any, shared: Values) -> None:
+def _listen(centres: Any, widths: Any, kept: Any, shared: Values) -> None:
+    """Keep each edge's last belief, and for how many rounds it has been silent."""
+    last, last_widths, silences = kept
     for k in range(len(centres)):
         if widths[k] > shared.mark / 2:
-            last[k], last_widths[k] = centres[k], widths[k]
-        elif 0 < last_widths[k] < shared.widest:
-            last_widths[k] *= _FADING
+            last[k], last_widths[k], silences[k] = centres[k], widths[k], 0.0
+        elif silences[k] < shared.memory:
+            silences[k] += 1
+        else:
+            last[k] = last_widths[k] = 0.0
 
 
 @helper

@@ -95,10 +95,10 @@ def _lif_sizes(c: Any, m: Any) -> dict[str, Any]:
 
 
 def _lif_widest(c: Any, m: Any) -> list[Span]:
-    def neuron(potential: Span, current: Span, threshold: Span) -> Span:
+    def neuron(potential: Span, current: Span, threshold: Span) -> Any:
         return potential + m.leak * potential + m.drain * threshold + current + m.floor + _ONE
 
-    def smoothed(old: Span, new: Span) -> Span:
+    def smoothed(old: Span, new: Span) -> Any:
         return old + m.smoothing * (new + old)
 
     unexplained = c.to_rate * c.target + c.inbox

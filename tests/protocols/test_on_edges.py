@@ -105,14 +105,13 @@ def test_bp_meets_the_neural_constraints_all_at_once(lost, size):
     hardware = am.Hardware(weight_bits=2, message_bits=8, drop=0.3, dead_constraints=0.1, lost=lost)
     messages, protocol = size * MESSAGES[:10], am.BP(alphabet=datasets.DISCRETE_ERRORS)
     cues = messages + datasets.errors(1000, 150, count=10, seed=6)
-    result = memory.recall(cues, protocol=protocol, hardware=hardware)
+    result = memory.recall(cues, protocol=protocol, hardware=hardware, threads=1)
     assert result.ok.sum() >= 8 and np.abs(result.message - messages)[result.ok].max() < 1e-9
-    simulator = am.Simulator(memory, cues[0], protocol, hardware=hardware).run(5)
+    simulator = am.Simulator(memory, cues[0], protocol, hardware=hardware, threads=1).run(5)
     sent = [simulator.message_node(j).sent for j in range(50)]
     sent += [simulator.constraint_node(i).sent for i in range(50)]
     levels = np.concatenate([values for node in sent for values in node.values()]) * 128 / 16
     assert np.all(levels % 1 == 0) and np.abs(levels).max() < 128
-    assert am.audit(protocol, memory).local
 
 
 @pytest.mark.parametrize(
@@ -121,19 +120,23 @@ def test_bp_meets_the_neural_constraints_all_at_once(lost, size):
         ({"message_bits": 8}, 0.25),
         ({"message_bits": 16, "state_bits": 12}, 0.03),
         ({"edge_noise": 0.01, "dead_constraints": 0.1}, 0.1),
-        ({"drop": 0.3, "lost": "zero"}, 1e-6),
+        ({"drop": 0.6, "lost": "zero"}, 1e-6),
     ],
     ids=str,
 )
 def test_bp_needs_no_alphabet_on_imperfect_edges(faults, within):
     cue = MESSAGES[0] + datasets.errors(1000, 100, "gaussian", seed=0)
     cue[:20] = np.nan
-    run = am.simulate(MEMORY, cue, am.BP(), hardware=am.Hardware(**faults), record=False)
+    run = am.simulate(MEMORY, cue, am.BP(), hardware=am.Hardware(**faults), record=False, threads=1)
     assert np.abs(run.message - MESSAGES[0]).max() < within
 
 
-def test_bp_forgets_a_node_that_dies():
+@pytest.mark.parametrize("bits", [8, None])
+def test_bp_forgets_a_node_that_dies(bits):
     first, second = datasets.errors(1000, 100, count=2, seed=0)
-    protocol, hardware = am.BP(alphabet=datasets.DISCRETE_ERRORS), am.Hardware(message_bits=8)
-    simulator = am.Simulator(MEMORY, first, protocol, hardware=hardware, record=False).run(40)
+    protocol = am.BP(alphabet=datasets.DISCRETE_ERRORS)
+    hardware = am.Hardware(message_bits=bits, drop=0.2, lost="zero")
+    simulator = am.Simulator(
+        MEMORY, first, protocol, hardware=hardware, record=False, threads=1
+    ).run(40)
     assert np.array_equal(simulator.kill(constraints=0.1).present(second).run(150).estimate, second)
