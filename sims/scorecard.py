@@ -56,7 +56,9 @@ class Network(NamedTuple):
 
     def recalls(self, wrong=LOAD, **options):
         if self.is_default and not options:
-            result = self.learned.memory.recall(self.learned.cues(wrong), rounds=self.rounds)
+            result = self.learned.memory.recall(
+                self.learned.cues(wrong), rounds=self.rounds, threads=1
+            )
         else:
             result = self.run(wrong, **options)
         return self.learned.recalled(result.message) >= ENOUGH
@@ -108,14 +110,19 @@ def yes(holds):
     return "yes" if holds else "no"
 
 
-def all_at_once(lost, graphs=5):
-    exact = []
+def all_at_once(graphs=5):
+    exact = {"last": [], "zero": []}
     for seed in range(1, graphs + 1):
-        learned, hardware = Learned.sparse(seed), am.Hardware(**ALL_AT_ONCE, lost=lost)
-        options = {"protocol": am.BP(alphabet=DISCRETE_ERRORS), "hardware": hardware, "seed": seed}
-        result = learned.memory.recall(learned.cues(150, seed), **options)
-        exact.append(learned.recalled(result.message, 1e-9))
-    return f'All at once, with lost="{lost}": {exact} of {CUES} cues are exact.'
+        learned, protocol = Learned.sparse(seed), am.BP(alphabet=DISCRETE_ERRORS)
+        for lost, counts in exact.items():
+            options = {
+                "hardware": am.Hardware(**ALL_AT_ONCE, lost=lost),
+                "seed": seed,
+                "threads": 1,
+            }
+            result = learned.memory.recall(learned.cues(150, seed), protocol=protocol, **options)
+            counts.append(learned.recalled(result.message, 1e-9))
+    return f"All at once, the exact cues of {CUES} on each graph, by `lost`: {exact}"
 
 
 def main():
@@ -132,7 +139,7 @@ def main():
         if place == 0:
             print(f"| {' | '.join(row)} |\n{'|---' * len(row)}|")
         print(f"| {' | '.join(map(str, row.values()))} |", flush=True)
-    print("", all_at_once("last"), all_at_once("zero"), sep="\n")
+    print(f"\n{all_at_once()}")
 
 
 if __name__ == "__main__":
