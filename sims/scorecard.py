@@ -80,7 +80,7 @@ class Network(NamedTuple):
 
     def sends_only_spikes(self):
         trace = am.simulate(
-            self.learned.memory, self.learned.cues(LOAD)[0], self.protocol, 200
+            self.learned.memory, self.learned.cues(LOAD)[0], self.protocol, 200, threads=1
         ).trace
         sent = [names[0] for names in trace.edge_layers if names] or trace.sends
         return all(set(np.unique(trace[name])) <= {-1, 0, 1} for name in sent)
