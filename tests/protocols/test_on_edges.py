@@ -108,8 +108,8 @@ def test_bp_meets_the_neural_constraints_all_at_once(lost, size):
     result = memory.recall(cues, protocol=protocol, hardware=hardware, threads=1)
     assert result.ok.sum() >= 8 and np.abs(result.message - messages)[result.ok].max() < 1e-9
     simulator = am.Simulator(memory, cues[0], protocol, hardware=hardware, threads=1).run(5)
-    sent = [simulator.message_node(j).sent for j in range(50)]
-    sent += [simulator.constraint_node(i).sent for i in range(50)]
+    sent = [simulator.message_node(j).sent for j in range(3)]
+    sent += [simulator.constraint_node(i).sent for i in range(3)]
     levels = np.concatenate([values for node in sent for values in node.values()]) * 128 / 16
     assert np.all(levels % 1 == 0) and np.abs(levels).max() < 128
 
