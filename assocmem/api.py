@@ -275,6 +275,11 @@ class Simulator:
         chip, memory = self._engine.chip, self.memory
         if not (chip and self._engine.protocol.plasticity and isinstance(memory, Memory)):
             raise InputError("learned needs a protocol with plasticity, on a constraint memory")
+        if isinstance(memory, SoftMemory):
+            raise InputError(
+                "soft constraints are tied to the noise that they were learned with; "
+                "start the simulation from memory.orthonormal()"
+            )
         return memory.with_weights(chip.stored())
 
     def result(self) -> Run:

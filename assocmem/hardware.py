@@ -150,10 +150,11 @@ class Hardware:
 
 def share_or_nodes(name: str, value: Any) -> Nodes:
     """`value` as a float, or as a sorted tuple of indices that is not empty."""
-    if isinstance(value, np.ndarray) and value.dtype == bool:
-        value = np.flatnonzero(value)
     if isinstance(value, Iterable) and not isinstance(value, str):
-        return tuple(sorted({whole(f"a node in {name}", node) for node in value})) or 0.0
+        nodes = sorted(whole(f"a node in {name}", node) for node in value)
+        if len(set(nodes)) < len(nodes):
+            raise InputError(f"{name} lists a node twice; for a mask, pass np.flatnonzero(mask)")
+        return tuple(nodes) or 0.0
     if isinstance(value, numbers.Integral) and value != 0:
         raise InputError(
             f"{name} must be a share such as 0.2, or a list of nodes such as [{value}], got {value}"

@@ -20,7 +20,7 @@ from ..inputs import rms
 from ..progress import progress_bar
 from ..protocols.base import Protocol
 from ..summary import Summarised
-from .probe import NEARBY, Probe, Reach, ring
+from .probe import NEARBY, Probe, Reach, ring, uneven
 from .signs import Activity, activity, sign_counts
 
 _ASYMMETRY = 0.2
@@ -115,6 +115,10 @@ def audit(protocol: Protocol, graph: Any) -> Audit:
     graph = graph.graph if hasattr(graph, "recall") else Graph.of(graph)
     probe = Probe(protocol, ring(graph), sites=4)
     lead, cue, weights = probe.from_nodes(), probe.from_cue(), probe.from_weights()
+    with suppress(InputError):  # some protocols need orthonormal rows
+        further = Probe(protocol, uneven(probe.graph), sites=4).from_cue(runs=False).constants
+        further = {key: max(at, cue.constants.get(key, 0)) for key, at in further.items()}
+        cue = Reach(cue.lead, cue.constants | further)
     own_lead, own_cue = _on_own_graph(protocol, graph)
     lead, unvouched = max(lead, own_lead), _read_from_afar(cue, own_cue)
     needs, reasons = [], []

@@ -133,7 +133,9 @@ def _with_present_names(trace: Trace) -> Trace:
     def renamed(values: Any) -> dict[str, Any]:
         return {_FORMAT_1_NAMES.get(name, name): value for name, value in values.items()}
 
-    return replace(trace, states=renamed(trace.states), constants=renamed(trace.constants))
+    return replace(
+        trace, states=renamed(trace.states), constants={"since": 0.0} | renamed(trace.constants)
+    )
 
 
 class _Matrix:
@@ -217,6 +219,9 @@ class _Comparison:
             self.round, self.row = t, rows.get(t)
             if t in later:
                 constants = self._present({k: v[later[t]] for k, v in trace.later.items()})
+                if trace.kind == "dictionary":  # a node that is cut off starts afresh
+                    heard = ~np.isnan(self.trace.cue)
+                    vars(states).update({k: heard * vars(states)[k] for k in trace.layers[0]})
             form.round(self.B, self.trace.target, states, constants, t)
 
     def _present(self, values: dict[str, Any]) -> SimpleNamespace:

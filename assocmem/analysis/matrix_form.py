@@ -34,8 +34,12 @@ def bregman(B: Any, r: Any, s: Any, c: Any, t: int) -> None:
 
 
 def fista(B: Any, r: Any, s: Any, c: Any, t: int) -> None:
+    is_later, t = c.since > 0, t - c.since
     before, penalty = s.estimate, max(c.penalty, c.first_penalty * c.decay ** (t - 1))
-    s.residual = B @ s.estimate - r
+    last = c.momentum * (t - 1) / (t + 2)  # a later cue finds momentum under way that is unknown
+    s.residual = (
+        (B @ s.lookahead - r + last * s.residual) / (1 + last) if is_later else B @ s.estimate - r
+    )
     s.constraint_sent = B @ s.lookahead - r
     s.potential = s.lookahead - c.step * (B.T @ s.constraint_sent)
     s.estimate = _shrink(s.potential, c.step * penalty * c.weight)
@@ -45,12 +49,13 @@ def fista(B: Any, r: Any, s: Any, c: Any, t: int) -> None:
 def gated(B: Any, r: Any, s: Any, c: Any, t: int) -> None:
     s.residual = B @ s.estimate - r
     s.constraint_sent = c.portion * s.residual
-    s.velocity = c.momentum * s.velocity - c.step * (B.T @ s.constraint_sent)
-    s.estimate = s.estimate + s.velocity
+    s.velocity = (c.step != 0) * c.momentum * s.velocity - c.step * (B.T @ s.constraint_sent)
+    s.estimate = (c.step != 0) * s.estimate + s.velocity
 
 
 def spiking(B: Any, r: Any, s: Any, c: Any, t: int) -> None:
-    s.residual = B @ s.estimate - r
+    t = t - c.since
+    s.residual = B @ (s.estimate if t > 1 else c.quantum * s.spike) - r
     s.constraint_sent = r - c.quantum * (B @ s.spike)
     s.potential = s.potential + c.step * (B.T @ s.constraint_sent)
     fires = np.abs(s.potential) > 2 * c.quantum * c.weight

@@ -42,6 +42,12 @@ def ring(like: Graph) -> Graph:
     return _stored_like(like, basis[::2])
 
 
+def uneven(graph: Graph) -> Graph:
+    """The ring with columns of other sizes, so that B B' is no longer its own inverse."""
+    sizes = np.random.default_rng(2).choice([0.1, 1.0], graph.n)
+    return _stored_like(graph, graph.matrix() * sizes)
+
+
 def _stored_like(like: Graph, B: Floats) -> Graph:
     return Graph(B) if like.is_sparse else Graph(Dense(B))
 
@@ -96,8 +102,15 @@ class Probe:
         self.cues = rng.uniform(1, 3, shape) * rng.choice([-1, 1], shape)
         self.cues *= rng.random(shape) < shares
         self.setup = self._set_up(self.cues)
-        # Constants that differ between two like set-ups are random, and are held fixed from now on.
-        self._random = set(self._changed(self._set_up(self.cues), np.zeros(sum(graph.shape))))
+        # Constants that differ between like set-ups are random. Runs hold them fixed, and only a
+        # change far beyond their scatter counts.
+        self._scatter: dict[tuple[str, str], float] = {}
+        for again in (self._set_up(self.cues) for _ in range(3)):
+            for group in _GROUPS:
+                for name, value in getattr(self.setup, group).items():
+                    if not np.array_equal(value, other := getattr(again, group)[name]):
+                        gap = float(np.nanmax(np.abs(1.0 * value - other)))
+                        self._scatter[group, name] = max(gap, self._scatter.get((group, name), 0))
 
     def _distances(self, side: int, node: int) -> Floats:
         from scipy.sparse.csgraph import shortest_path
@@ -114,7 +127,7 @@ class Probe:
         return Engine(graph, self._stimulus(cues, graph, noise), self.protocol, threads=1).setup
 
     def _engine(self, cues: Floats, setup: Setup) -> Engine:
-        for group, name in self._random:
+        for group, name in self._scatter:
             fixed = {**getattr(setup, group), name: getattr(self.setup, group)[name]}
             setup = replace(setup, **{group: fixed})
         stimulus = self._stimulus(cues, self.graph)
@@ -208,13 +221,15 @@ class Probe:
         found = {}
         for group in _GROUPS:
             for name, value in getattr(plain or self.setup, group).items():
-                changed = ~np.isclose(value, getattr(setup, group)[name], rtol=1e-9, atol=0)
+                roundoff = 1e-13 * np.max(np.abs(np.nan_to_num(1.0 * value, posinf=0, neginf=0)))
+                least = max(roundoff, 10 * self._scatter.get((group, name), 0))
+                changed = ~np.isclose(value, getattr(setup, group)[name], rtol=1e-9, atol=least)
                 if changed.any():
                     found[group, name] = int(np.max(changed * where.get(group, EVERYWHERE)))
         return found
 
     def _reach(self, lead: int, constants: list[dict[tuple[str, str], int]]) -> Reach:
-        keys = (key for found in constants for key in found if key not in self._random)
+        keys = (key for found in constants for key in found)
         return Reach(lead, {key: max(found.get(key, 0) for found in constants) for key in keys})
 
     def uses_clock(self) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -33,6 +34,7 @@ class LiveEngine(Engine):
         self._first = self.problem, self.setup
         self._presented: list[tuple[Ints, dict[str, Floats]]] = []
         self._died: tuple[Ints, ...] | None = None
+        self._cue_round = 0  # it keys the noise that the present cue came with
 
     @property
     def now(self) -> int:
@@ -41,6 +43,7 @@ class LiveEngine(Engine):
     def present(self, stimulus: Stimulus, cues: Floats) -> None:
         """Give each run of the batch a new cue. `cues` has them as the user gave them."""
         self._catch_up()
+        self._cue_round = self.now
         self._take(stimulus)
         values = self._values(cues, self.problem, self.setup)
         self._note(np.array([self.now]), {name: value[None] for name, value in values.items()})
@@ -96,7 +99,14 @@ class LiveEngine(Engine):
             self._silence(side, self.units.places(dying, self.graph.shape[side]))
         if not self.ends:
             self._resend()
-        self._take(self.stimulus)
+        self.watch_for(Stopping())
+        if len(doomed[1]):
+            spent, saturated = self.cue_costs.copy(), self.net.tally[..., SATURATED].copy()
+            self._take(self.stimulus)
+            self.net.tally[..., SATURATED] = (
+                saturated  # the cue is still there, and is not sent again
+            )
+            self.cue_costs = spent if self.now else self.cue_costs - spent
         if self.now == 0 and not self._presented:
             self._first = self.problem, self.setup
 
@@ -124,11 +134,18 @@ class LiveEngine(Engine):
             raise InputError(
                 "a dictionary's later cues can have missing entries only if its first cue has one"
             )
-        problem, saturated = self.deliver(stimulus, self.now)
+        problem, saturated = self.deliver(stimulus, self._cue_round)
+        estimate = np.nan_to_num(self.state("estimate"), posinf=0, neginf=0)
+        problem = replace(
+            problem, round=self.now, explained=problem.graph.operator.forward(estimate)
+        )
         self.setup, self.problem, self.stimulus = self._set_up(problem), problem, stimulus
         net = self.net
         net.tally[:, 0, SATURATED] += saturated
         net.heard[:] = 1 if stimulus.heard is None else self.units.spread(stimulus.heard)
+        if len(net.heard):  # a node that is cut off must not go on sending what it had
+            own = slice(SENT, STATE + net.constraints.states), slice(net.constraints.size)
+            net.constraints.rows[:, *own] *= net.heard[:, None]
         fill(net.shared.T, self.setup.shared, self.protocol)
         if self.now == 0:  # later, the broadcast is the pool's state, and carries on
             fill(net.shared.T[len(self.setup.shared) :], self.setup.broadcast, self.protocol)

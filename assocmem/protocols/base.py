@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, ClassVar
 
+import numpy as np
+
 from ..graph import Graph
 from ..hardware import IDEAL, Hardware
 from ..inputs import Bools, Floats, one_of, rms
@@ -41,6 +43,8 @@ class Problem:
     design: Any = None
     yields: tuple[float, ...] = (1.0, 1.0)  # that share, of what (constraint, message) nodes send
     identity: Floats | None = None  # (cues, any): what random numbers depend on, if not on the cue
+    round: int = 0  # after which this cue came
+    explained: Floats | None = None  # (cues, m): B e, for the estimate that an earlier cue left
 
     def keys(self, layer: str) -> Floats:
         """(cues, nodes): keys for `uniform` and `normal`. `layer` is "constraint" or "message"."""
@@ -50,9 +54,17 @@ class Problem:
         return node_keys(keys, side, self.graph.shape[side])
 
     @cached_property
+    def demand(self) -> Floats:
+        """(cues, m): r, or `explained` where that is larger, since it has to be undone."""
+        if self.explained is None:
+            return self.target
+        is_larger = rms(self.explained) > rms(self.target)
+        return np.where(is_larger[:, None], self.explained, self.target)
+
+    @cached_property
     def target_rms(self) -> Floats:
         """(cues,)"""
-        return rms(self.target)
+        return rms(self.demand)
 
     @property
     def column_rms(self) -> float:

@@ -61,7 +61,7 @@ class Bregman(Protocol):
         penalty: Floats | float | None = self.penalty
         if penalty is None:
             spread = np.sum(row_gain * graph.row_norms**2) or 1.0
-            error_rms = np.sqrt(np.sum(row_gain * problem.target**2, axis=1) / spread)
+            error_rms = np.sqrt(np.sum(row_gain * problem.demand**2, axis=1) / spread)
             penalty = (
                 self.threshold * error_rms * problem.caution / (np.median(step) or np.mean(step))
             )

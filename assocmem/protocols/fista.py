@@ -16,7 +16,7 @@ from .scalar import soft
 
 @helper
 def _momentum(shared: Values, t: int) -> float:
-    return float(shared.momentum * t / (t + 3))
+    return float(shared.momentum * (t - shared.since) / (t - shared.since + 3))
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class FISTA(Protocol):
 
     @staticmethod
     def message(state: Values, inbox: float, own: Values, shared: Values, t: int) -> Output:
-        penalty = max(shared.penalty, shared.first_penalty * shared.decay ** float(t - 1))
+        penalty = max(shared.penalty, shared.first_penalty * shared.decay ** (t - shared.since - 1))
         potential = state.lookahead - shared.step * inbox
         estimate = soft(potential, shared.step * penalty * own.weight)
         lookahead = estimate + _momentum(shared, t) * (estimate - state.estimate)
@@ -60,6 +60,7 @@ class FISTA(Protocol):
         last = np.maximum(problem.noise * problem.column_rms, least * first)
         return Setup(
             shared={
+                "since": problem.round,  # each cue starts the schedule anew
                 "step": self.step or problem.caution / problem.graph.lipschitz,
                 "penalty": last if falling else self.penalty,
                 "first_penalty": first if falling else self.penalty,

@@ -34,8 +34,9 @@ class Gated(Protocol):
 
     @staticmethod
     def message(state: Values, inbox: float, own: Values, shared: Values, t: int) -> Output:
-        velocity = shared.momentum * state.velocity - own.step * inbox
-        estimate = state.estimate + velocity
+        live = own.step != 0  # or it lets go of what an earlier cue left
+        velocity = live * shared.momentum * state.velocity - own.step * inbox
+        estimate = live * state.estimate + velocity
         return (velocity, estimate), estimate, ()
 
     def setup(self, problem: Problem) -> Setup:

@@ -33,7 +33,9 @@ class Spiking(Protocol):
     @staticmethod
     def constraint(state: Values, inbox: float, own: Values, shared: Values, t: int) -> Output:
         current = own.target - shared.quantum * inbox
-        residual = state.residual - (current + state.residual) / max(shared.activity * (t - 1), 1)
+        residual = state.residual - (current + state.residual) / max(
+            shared.activity * (t - shared.since - 1), 1
+        )
         return (residual,), current, ()
 
     @staticmethod
@@ -42,7 +44,7 @@ class Spiking(Protocol):
         threshold = 2 * shared.quantum * own.weight
         spike = 1.0 if potential > threshold else -1.0 if potential < -threshold else 0.0
         estimate = state.estimate + (shared.quantum * spike - state.estimate) / max(
-            shared.activity * t, 1
+            shared.activity * (t - shared.since), 1
         )
         return (potential, spike, estimate), spike, ()
 
@@ -52,7 +54,7 @@ class Spiking(Protocol):
         if quantum is None:
             # No column is taken as weaker than half the usual, or noise would set the quantum.
             strength = np.maximum(graph.column_norms, problem.column_rms / 2) ** 2
-            guesses = np.abs(graph.operator.adjoint(problem.target)) * reciprocal(strength)
+            guesses = np.abs(graph.operator.adjoint(problem.demand)) * reciprocal(strength)
             quantum = 1.5 * guesses.max(axis=1)
         # A lost spike is a large error, which a quick potential would answer with more spikes.
         missed = max(problem.hardware.drop, (1 - problem.hardware.update) / 4)
@@ -61,6 +63,7 @@ class Spiking(Protocol):
         return Setup(
             shared={
                 "quantum": quantum,
+                "since": problem.round,  # the mean starts anew with each cue
                 "step": self.step or usual_step,
                 "activity": problem.hardware.update,  # a node averages over the rounds it acts in
             },

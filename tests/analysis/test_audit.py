@@ -82,6 +82,18 @@ def test_a_set_up_that_solves_only_the_users_graph_is_caught(dense):
     assert not report.local and report.global_needs == ("weight: taken from the whole cue",)
 
 
+@pytest.mark.parametrize("jitter", [0, 1e-6])
+def test_a_global_solve_is_caught_also_under_a_little_noise(dense, jitter):
+    class Solving(am.IST):
+        def setup(self, problem):
+            B = problem.graph.matrix()
+            answer = np.linalg.solve(B @ B.T, problem.target.T).T @ B
+            answer += np.random.default_rng().normal(0, jitter, answer.shape)
+            return replace(super().setup(problem), message={"weight": answer})
+
+    assert not am.audit(Solving(0.5, 0.1), dense.memory.graph).local
+
+
 def test_local_rules_that_draw_random_numbers_are_local_and_obey_the_seed(sparse):
     class Restless(am.IST):
         @staticmethod

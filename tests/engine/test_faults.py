@@ -211,6 +211,7 @@ def test_a_spike_is_not_repeated_by_an_idle_node_or_a_lossy_edge():
         ({"dead_messages": 3}, r"share such as 0.2, or a list of nodes such as \[3\]"),
         ({"dead_messages": [N]}, "must be below 24"),
         ({"dead_constraints": [-1]}, "at least 0"),
+        ({"dead_messages": [0, 0, 1]}, "for a mask"),
         ({"dead_constraints": 1.5}, "at most 1"),
     ],
 )

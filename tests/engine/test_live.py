@@ -58,6 +58,38 @@ def test_a_stream_of_cues(dense):
     assert simulator.round == 1800
 
 
+@pytest.mark.parametrize(
+    ("protocol", "limit"),
+    [(am.Bregman(), 1e-6), (am.FISTA(), 0.02), (am.Gated(), 1e-6), (am.Spiking(), 0.2)],
+)
+def test_a_later_cue_is_recalled_even_if_it_is_clean(example, protocol, limit):
+    case = example(am.datasets.regular_graph(60, 30, 5, seed=0), 2)
+    simulator = am.Simulator(case.memory, case.cue, protocol).run(50)
+    for cue, message in ((case.cues[1], case.messages[1]), (case.message, case.message)):
+        assert abs(simulator.present(cue).run(1500).result().message - message).max() < limit
+    assert am.check(simulator.trace, 1e-8).ok
+
+
+def test_a_sham_lesion_draws_no_new_noise_and_costs_nothing(dense):
+    def run(lesion):
+        hardware = am.Hardware(node_noise=0.05, dead_messages=[1])
+        return (
+            lesion(am.Simulator(dense.memory, dense.cue, hardware=hardware).run(5)).run(5).result()
+        )
+
+    plain, sham, real = map(run, [lambda s: s, lambda s: s.kill(), lambda s: s.kill(messages=[2])])
+    assert np.allclose(sham.estimate, plain.estimate) and sham.costs == plain.costs
+    assert real.costs.operations < plain.costs.operations
+
+
+def test_a_dictionarys_missing_entry_can_move():
+    atoms = np.random.default_rng(0).standard_normal((12, 20))
+    first, second = np.where(np.eye(2, 12), np.nan, atoms.T[:2])
+    simulator = am.Simulator(am.DictionaryMemory(atoms), first, am.Bregman()).run(30)
+    run = simulator.present(second).run(2000).result()
+    assert am.check(run.trace).ok and np.allclose(run.message, atoms[:, 1], atol=1e-6)
+
+
 def test_cues_that_settled_early_catch_up(dense):
     simulator = am.Simulator(dense.memory, [dense.message, dense.cue], am.Bregman()).run()
     assert np.ptp(simulator.result().rounds) > 0
