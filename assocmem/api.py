@@ -38,16 +38,36 @@ _ENDINGS = np.array(["done", "settled", "settled", "out_of_rounds", "diverged"])
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Run(Summarised):
-    """What `simulate` returns. It makes no claim that the message is right: `recall` does that."""
+    """What `simulate` returns. It makes no claim that the message is right: `recall` does that.
 
-    estimate: Floats  # the last state of the message nodes, or with `average` its mean
-    message: Floats  # what that estimate makes of the cue
+    Attributes
+    ----------
+    estimate : (n,) or (cues, n) array
+        The error that the message nodes ended on, or with `average` its mean.
+    message : array
+        The message that this estimate stands for, shaped like the cue.
+    rounds : int, or one for each cue
+        How many ran.
+    status : str, or one for each cue
+        "done" after a given number of rounds; or "settled", "out_of_rounds" or "diverged".
+    protocol : str
+        Its name.
+    costs : Costs
+        What was sent and computed.
+    trace : Trace or None
+        What was recorded.
+    note : str
+        If the run diverged, the steps that are stable.
+    """
+
+    estimate: Floats
+    message: Floats
     rounds: Any
-    status: Any  # "done" after a given number of rounds; "settled", "out_of_rounds", "diverged"
+    status: Any
     protocol: str
     costs: Costs
     trace: Trace | None
-    note: str = ""  # the stable range, if it diverged
+    note: str = ""
 
     def summary(self) -> dict[str, str]:
         rows = {
@@ -63,7 +83,12 @@ class Run(Summarised):
 class Simulator:
     """A simulation that can be stepped, looked at and changed between rounds.
 
-    The parameters are those of `simulate`. `simulator["estimate"]` is the present value of a state.
+    `simulator["estimate"]` is the present value of a state.
+
+    Parameters
+    ----------
+    memory, cue, protocol, hardware, seed, record, threads
+        As in `simulate`.
 
     Examples
     --------
@@ -111,13 +136,23 @@ class Simulator:
         super().__setattr__(name, value)
 
     def step(self) -> Simulator:
-        """Run one round."""
+        """Run one round, and return this simulator."""
         return self.run(1)
 
     def run(self, rounds: int | None = None, *, average: int = 0) -> Simulator:
-        """Run that many more rounds or, with None, until the residual settles.
+        """Run more rounds.
 
-        With `average`, `result()` gives the mean estimate of that many rounds at the end.
+        Parameters
+        ----------
+        rounds : int, optional
+            How many. By default, until the residual settles.
+        average : int
+            Make `result()` give the mean estimate of that many rounds at the end.
+
+        Returns
+        -------
+        Simulator
+            This one.
         """
         engine, self._mean = self._engine, None
         if whole("average", average) > (0 if rounds is None else whole("rounds", rounds)):
@@ -148,6 +183,11 @@ class Simulator:
         ----------
         cue : array
             One cue, or for a batch as many as it has.
+
+        Returns
+        -------
+        Simulator
+            This one.
         """
         cues, given = as_cues(cue, self.memory.size, self.memory.labels)
         if len(cues) != len(self._source.cue):
@@ -204,6 +244,11 @@ class Simulator:
         ----------
         messages, constraints : float or list of int
             The nodes' indices, or a share of the layer, which the seed picks among the living.
+
+        Returns
+        -------
+        Simulator
+            This one.
         """
         nodes = share_or_nodes("constraints", constraints), share_or_nodes("messages", messages)
         self._engine.kill(nodes)
@@ -263,11 +308,31 @@ class Simulator:
         return _ENDINGS[np.where(engine.diverged(), stopping.DIVERGED, engine.watch["ending"])]
 
     def message_node(self, index: int) -> Node:
-        """That node's state, weights and messages."""
+        """Look at a message node's state, and at the weights and messages on its edges.
+
+        Parameters
+        ----------
+        index : int
+            Its column of B.
+
+        Returns
+        -------
+        Node
+        """
         return node_of(self._engine, 1, index, self._shaped)
 
     def constraint_node(self, index: int) -> Node:
-        """That node's state, weights and messages."""
+        """Look at a constraint node's state, and at the weights and messages on its edges.
+
+        Parameters
+        ----------
+        index : int
+            Its row of B.
+
+        Returns
+        -------
+        Node
+        """
         return node_of(self._engine, 0, index, self._shaped)
 
     def learned(self) -> Memory:
@@ -354,7 +419,24 @@ def simulate(
 
 
 def load(path: str | Path) -> Any:
-    """The Memory, DictionaryMemory or Trace that was saved at `path`."""
+    """Open a memory or a trace that was saved.
+
+    Parameters
+    ----------
+    path : str or Path
+        A file that `save` wrote.
+
+    Returns
+    -------
+    Memory, DictionaryMemory or Trace
+
+    Examples
+    --------
+    >>> import assocmem as am
+    >>> am.Memory([[1, 2, 0], [0, 1, -1]]).save("memory.npz")
+    >>> am.load("memory.npz").rank
+    1
+    """
     header, arrays = container.read(path)
     kinds: dict[str, Any] = {
         "memory": Memory,

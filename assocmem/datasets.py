@@ -1,4 +1,4 @@
-"""The paper's data and error models, and sparse graphs. `seed` is a number or a Generator."""
+"""The paper's data and error models, and sparse graphs."""
 
 from __future__ import annotations
 
@@ -20,23 +20,41 @@ DISCRETE_ERRORS = (-4.0, -3.0, -2.0, -1.0, 1.0, 2.0, 3.0, 4.0)
 
 @dataclass(frozen=True)
 class Subspace:
-    """A set of messages and its constraints."""
+    """What `subspace` returns: a set of messages, and its constraints.
 
-    graph: Graph  # B, with orthonormal rows
+    Attributes
+    ----------
+    graph : Graph
+        B, with orthonormal rows.
+    """
+
+    graph: Graph
     _span: Graph
 
     @cached_property
     def constraints(self) -> Floats:
-        """(m, n): B as an array."""
+        """B as an (m, n) array."""
         return self.graph.matrix()
 
     @cached_property
     def span(self) -> Floats:
-        """(n - m, n): messages are combinations of these rows."""
+        """An (n - m, n) array. The messages are the combinations of its rows."""
         return self._span.matrix()
 
     def messages(self, count: int, seed: Any = None) -> Floats:
-        """(count, n) random messages whose entries have a variance of about one."""
+        """Draw messages whose entries have a variance of about one.
+
+        Parameters
+        ----------
+        count : int
+            How many.
+        seed : int or Generator, optional
+            Fixes the draw.
+
+        Returns
+        -------
+        (count, n) array
+        """
         rank, n = self._span.shape
         require_room(f"{whole('count', count):,} messages", 32 * count * n, "ask for fewer")
         weights = np.random.default_rng(seed).standard_normal((count, rank))
@@ -46,11 +64,28 @@ class Subspace:
 
 
 def subspace(n: int, m: int, model: str = "gaussian", seed: Any = None) -> Subspace:
-    """Messages of n entries under m constraints.
+    """Draw a set of messages, as in Section 3 of the paper.
 
-    "gaussian" and "bernoulli" span them by independent N(0, 1) or +-1 entries (Section 3.1 of the
-    paper); "hadamard" and "dct" by random rows of that basis (Section 3.2), and then
-    `graph` is a fast transform that needs no table.
+    Parameters
+    ----------
+    n, m : int
+        The numbers of entries and of constraints.
+    model : {"gaussian", "bernoulli", "hadamard", "dct"}
+        What spans the messages: vectors of independent N(0, 1) or +-1 entries, or random rows of
+        that transform. With a transform, the graph needs no table of weights.
+    seed : int or Generator, optional
+        Fixes the draw.
+
+    Returns
+    -------
+    Subspace
+
+    Examples
+    --------
+    >>> import assocmem as am
+    >>> space = am.datasets.subspace(n=60, m=30, seed=0)
+    >>> bool(abs(space.constraints @ space.messages(1)[0]).max() < 1e-12)
+    True
     """
     whole("m", m, 1, whole("n", n, 2) - 1)
     one_of("model", model, MODELS[:4])
@@ -75,10 +110,30 @@ def errors(
     burst: bool = False,
     seed: Any = None,
 ) -> Floats:
-    """(n,) or (count, n) errors with k non-zeros, at random places or in one `burst`.
+    """Draw sparse errors, to add to messages.
 
-    "discrete" draws from +-1..+-4, "gaussian" from N(0, 1), "mixed" sizes from 1e-2 to 1e2.
-    With one seed, the errors for a smaller k are a part of those for a larger k.
+    Parameters
+    ----------
+    n, k : int
+        The numbers of entries, and of those that are not zero.
+    model : {"discrete", "gaussian", "mixed"}
+        Their values: from +-1 to +-4, from N(0, 1), or of sizes from 0.01 to 100.
+    count : int, optional
+        Draw that many rows.
+    burst : bool
+        Put the k entries side by side, and not at random places.
+    seed : int or Generator, optional
+        With one seed, the errors for a smaller k are a part of those for a larger k.
+
+    Returns
+    -------
+    (n,) or (count, n) array
+
+    Examples
+    --------
+    >>> import assocmem as am
+    >>> (am.datasets.errors(n=60, k=3, count=2) != 0).sum(axis=1).tolist()
+    [3, 3]
     """
     whole("k", k, 0, whole("n", n, 1))
     one_of("model", model, ERRORS)
@@ -101,9 +156,22 @@ def errors(
 def regular_graph(
     n: int, m: int, degree: int = 6, weights: str = "gaussian", seed: Any = None
 ) -> Graph:
-    """Each message node has `degree` edges; constraint degrees differ by at most one.
+    """Draw a sparse graph whose constraint nodes differ by at most one in their number of edges.
 
-    `weights` is "gaussian", "signs" or "ones".
+    Parameters
+    ----------
+    n, m : int
+        The numbers of message nodes and of constraint nodes.
+    degree : int
+        The edges at each message node.
+    weights : {"gaussian", "signs", "ones"}
+        From N(0, 1), +-1, or all 1.
+    seed : int or Generator, optional
+        Fixes the draw.
+
+    Returns
+    -------
+    Graph
     """
     import scipy.sparse
 
@@ -127,7 +195,21 @@ def regular_graph(
 
 
 def graph_messages(B: Any, count: int, seed: Any = None) -> Floats:
-    """(count, n) random messages with B x = 0, for any graph."""
+    """Draw messages that meet a graph's constraints.
+
+    Parameters
+    ----------
+    B : anything that Graph takes
+        The constraints.
+    count : int
+        How many.
+    seed : int or Generator, optional
+        Fixes the draw.
+
+    Returns
+    -------
+    (count, n) array
+    """
     graph = Graph.of(B)
     draws = np.random.default_rng(seed).standard_normal((whole("count", count), graph.n))
     return project(graph, draws)
@@ -136,7 +218,23 @@ def graph_messages(B: Any, count: int, seed: Any = None) -> Floats:
 def sparse_codes(
     atoms: int, sparsity: int, count: int, alphabet: Any = (-2, -1, 1, 2), seed: Any = None
 ) -> Floats:
-    """(count, atoms) dictionary coefficients, each row with `sparsity` values of `alphabet`."""
+    """Draw coefficients for a dictionary. `codes @ dictionary.T` are then messages.
+
+    Parameters
+    ----------
+    atoms, sparsity : int
+        The numbers of coefficients in a row, and of those that are not zero.
+    count : int
+        How many rows.
+    alphabet : list of float
+        The values to draw from.
+    seed : int or Generator, optional
+        Fixes the draw.
+
+    Returns
+    -------
+    (count, atoms) array
+    """
     rng = np.random.default_rng(seed)
     used = errors(atoms, sparsity, count=count, seed=rng) != 0
     return np.where(used, rng.choice(real_array("alphabet", alphabet, dims=(1,)), used.shape), 0.0)

@@ -41,13 +41,34 @@ class Repair(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # type: ig
     memory_ : Memory or None
         Its `recall` also says which rows to trust. None, with a warning, if the columns say
         nothing about each other; missing cells then get their column's mean.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from assocmem.sklearn import Repair
+    >>> table = np.random.default_rng(0).normal(size=(50, 1)) * [1, 2, 3, 4]
+    >>> Repair().fit(table).transform([[1, 2, np.nan, 4]]).round(6)
+    array([[1., 2., 3., 4.]])
     """
 
     def __init__(self, rank: int | None = None, fill_only: bool = False, seed: int = 0) -> None:
         self.rank, self.fill_only, self.seed = rank, fill_only, seed
 
     def fit(self, X: Any, y: Any = None) -> Repair:
-        """Learn from the rows of `X`, which may have gaps and gross errors."""
+        """Learn a memory from the rows of a table.
+
+        Parameters
+        ----------
+        X : (count, n) array or DataFrame
+            It may have missing cells and gross errors.
+        y
+            Ignored.
+
+        Returns
+        -------
+        Repair
+            This one.
+        """
         self._columns = names_of(X)
         rows, labels = self._numbers(X, reset=True), names_of(without_times(X)[0])
         self.memory_ = None
@@ -68,7 +89,17 @@ class Repair(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # type: ig
         return self
 
     def transform(self, X: Any) -> Any:
-        """The repaired rows. One that is not `ok` comes back as the best estimate."""
+        """Repair the rows of a table. One that is not `ok` comes back as the best estimate.
+
+        Parameters
+        ----------
+        X : (count, n) array or DataFrame
+            NaN marks a missing cell.
+
+        Returns
+        -------
+        (count, n) array or DataFrame
+        """
         check_is_fitted(self)
         if order := column_order(names_of(X), self._columns):
             X = X.iloc[:, order]
@@ -93,7 +124,17 @@ class Repair(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # type: ig
         return validate_data(self, X, reset=reset, dtype=np.float64, ensure_all_finite=False)
 
     def get_feature_names_out(self, input_features: Any = None) -> Any:
-        """The labels of the training table, also if they are not text."""
+        """The labels of the training table, even if they are not text.
+
+        Parameters
+        ----------
+        input_features : list of str, optional
+            The names to use if that table had none.
+
+        Returns
+        -------
+        (n,) array
+        """
         names = super().get_feature_names_out(input_features)
         is_own = input_features is None and self._columns is not None
         return np.fromiter(self._columns, object) if is_own else names  # type: ignore[arg-type]

@@ -7,7 +7,7 @@ import html
 
 class Summarised:
     def summary(self) -> dict[str, str]:
-        """The main facts, by name."""
+        """Internal: the main facts by name, as `print` shows them."""
         return {}
 
     def __repr__(self) -> str:

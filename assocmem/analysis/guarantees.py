@@ -26,35 +26,77 @@ _COVERS = "basis pursuit, and so Bregman run to convergence; not VAMP, Gated, IS
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Certificate(Summarised):
-    """Basis pursuit corrects any `lower` errors, and fails on the `witness`, which has `upper + 1`.
+    """What `certify` proved about basis pursuit, in the memory's scaled entries and without noise.
 
-    Both are proven. The witness comes from a random search, so a smaller one may exist unless
-    `exact` is given. All is in the memory's scaled entries, and without noise.
-
-    The work is done on an orthonormal basis of the constraints. Where rounding makes that differ
-    from B, `certified` says so, and `proven` lists the figures that still hold for B itself.
+    Attributes
+    ----------
+    lower : int
+        Any error of this many entries is corrected.
+    upper : int
+        Some error of one entry more is not.
+    witness : (n,) array or None
+        That error: the smallest that a random search found. None if the only message is zero.
+    exact : int or None
+        The true limit, if it is known.
+    coherence : float
+        The largest cosine between two columns of B.
+    by_coherence, by_linear_program : int
+        What the coherence proves, and the k = 1 form of Juditsky and Nemirovski's bound.
+    finished : bool
+        Whether the linear programs ended in time. If not, more may be provable.
+    gamma : (n,) array
+        `gamma[k - 1]` bounds the share of a message's l1 norm that any k entries hold.
+    gamma_is_exact : bool
+        Whether those bounds are reached.
+    certified : str
+        The constraints that the figures are about: an orthonormal basis, which rounding can make
+        differ from B.
+    proven : tuple of str
+        Those of "lower" and "upper" that hold for B as it was given.
     """
 
     lower: int
     upper: int
-    witness: Floats | None  # None if the constraints allow no message but zero
+    witness: Floats | None
     exact: int | None
     coherence: float
     by_coherence: int
-    by_linear_program: int  # by the k = 1 form of Juditsky and Nemirovski's bound
-    finished: bool  # whether the linear programs ended within the time budget
-    gamma: Floats  # gamma[k - 1] bounds the share of a null vector's l1 norm in any k entries
+    by_linear_program: int
+    finished: bool
+    gamma: Floats
     gamma_is_exact: bool
-    certified: str  # the constraints that the figures are about
-    proven: tuple[str, ...]  # those of "lower" and "upper" that are proven for B as it was given
+    certified: str
+    proven: tuple[str, ...]
 
     def alpha(self, k: int) -> float:
-        """A proven bound on the null-space constant for k entries; exact if `gamma_is_exact`."""
+        """Bound the most l1 norm that a message has in k entries, relative to the rest.
+
+        Parameters
+        ----------
+        k : int
+            The number of entries.
+
+        Returns
+        -------
+        float
+            A bound on this null-space constant, exact if `gamma_is_exact`.
+        """
         share = float(self.gamma[whole("k", k, 1, len(self.gamma)) - 1])
         return share / (1 - share) if share < 1 else np.inf
 
     def error_bound(self, error: Any) -> float:
-        """Proposition 1: basis pursuit's l1 error on this nearly sparse error, at the best k."""
+        """Bound how far off basis pursuit is on an error that is only nearly sparse.
+
+        Parameters
+        ----------
+        error : (n,) array
+            The true error.
+
+        Returns
+        -------
+        float
+            The l1 norm of the miss, by the paper's Proposition 1 at the best k.
+        """
         sizes = np.sort(np.abs(real_array("error", error, dims=(1,))))
         if len(sizes) != len(self.gamma):
             raise InputError(f"error must have {len(self.gamma)} entries, got {len(sizes)}")
@@ -65,6 +107,7 @@ class Certificate(Summarised):
         )
 
     def to_json(self) -> str:
+        """All the fields, as JSON text."""
         return json.dumps(
             vars(self) | {"covers": _COVERS, "bound": _BOUND}, default=np.ndarray.tolist
         )
@@ -103,10 +146,29 @@ def _scope(rows: int, kept: int, condition: float) -> tuple[str, tuple[str, ...]
 def certify(
     memory: Any, seconds: float = 10.0, *, seed: int = 0, progress: bool = True
 ) -> Certificate:
-    """Bound the number of adversarial errors that `memory`, or a B, corrects.
+    """Prove how many errors basis pursuit corrects, whatever their places and values.
 
-    Work stops after about `seconds`; a step that has begun is finished. The bounds hold whenever
-    it stops.
+    Parameters
+    ----------
+    memory : Memory, or anything that Graph takes
+        Of up to 4,000 message nodes.
+    seconds : float
+        About how long to work; a step that has begun is finished. More time may prove more.
+    seed : int
+        Fixes the search for an error that is not corrected.
+    progress : bool
+        Whether to show a bar.
+
+    Returns
+    -------
+    Certificate
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import assocmem as am
+    >>> am.certify(np.diff(np.eye(5), axis=0)).lower  # five equal entries outvote two errors
+    2
     """
     started = time.monotonic()
     if isinstance(memory, DictionaryMemory):

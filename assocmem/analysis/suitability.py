@@ -20,11 +20,27 @@ from ..summary import Summarised
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Info(Summarised):
+    """What `info` found. `print` shows it in words.
+
+    Attributes
+    ----------
+    suitable : bool
+        Whether recall can correct errors in new messages of this kind.
+    reason : str
+        Why, or why not.
+    memory : Memory or None
+        The one that was judged. None if nothing could be learned.
+    weak_entries : array of int, or None
+        Those at which an error looks much like a valid message.
+    corrects : int
+        How many random errors were corrected in half of the trials.
+    """
+
     suitable: bool
     reason: str
     memory: Memory | None = None
-    weak_entries: Ints | None = None  # where an error looks much like a valid message
-    corrects: int = 0  # random errors, in half of the trials
+    weak_entries: Ints | None = None
+    corrects: int = 0
 
     def summary(self) -> dict[str, str]:
         rows = {"suitable": f"{'yes' if self.suitable else 'NO'}: {self.reason}"}
@@ -44,7 +60,25 @@ class Info(Summarised):
 
 @progress_bar("trying the data")
 def info(source: Any, rank: int | None = None, *, labels: Any = None) -> Info:
-    """Judge a Memory, or the one that would be learned from examples."""
+    """Judge whether data suits an associative memory, by learning it and trying recalls.
+
+    Parameters
+    ----------
+    source : Memory, or (count, n) array or DataFrame
+        A memory, or the examples to learn one from.
+    rank, labels
+        As in `learn`.
+
+    Returns
+    -------
+    Info
+
+    Examples
+    --------
+    >>> import assocmem as am
+    >>> am.info(am.datasets.subspace(n=60, m=30, seed=0).messages(100, seed=1)).suitable
+    True
+    """
     try:
         memory = source if isinstance(source, Memory) else learn(source, rank, labels=labels)
     except NoStructureError as error:

@@ -53,7 +53,13 @@ _USUAL = Prices()
 
 @dataclass(frozen=True)
 class LayerCosts:
-    """What one layer's nodes did, and what it took to deliver what they sent. See `Costs`."""
+    """What one layer's nodes did, and what it took to deliver what they sent.
+
+    Attributes
+    ----------
+    messages, operations, bits, lost, accumulations, multiplications, updates
+        As in `Costs`.
+    """
 
     messages: Any
     operations: Any
@@ -64,7 +70,18 @@ class LayerCosts:
     updates: Any
 
     def energy(self, prices: Prices = _USUAL) -> Any:
-        """In joules, for each cue."""
+        """The layer's part of `Costs.energy`.
+
+        Parameters
+        ----------
+        prices : Prices, optional
+            Joules for each thing counted.
+
+        Returns
+        -------
+        float, or one for each cue
+            In joules.
+        """
         sums = prices.accumulation * self.accumulations
         products = prices.multiplication * self.multiplications
         return sums + products + prices.update * self.updates + prices.bit * self.bits
@@ -118,7 +135,7 @@ class Costs:
 
     @classmethod
     def of(cls, counts: Ints, single: bool) -> Costs:
-        """From (COST_KINDS, cues) counts."""
+        """Internal: from (COST_KINDS, cues) counts."""
         rows: Any = counts[:, 0].tolist() if single else frozen(counts)
         return cls(*rows[:_OVERALL], rows[_OVERALL:])  # type: ignore[call-arg]
 
@@ -133,7 +150,18 @@ class Costs:
         return LayerCosts(*self._layers[_BY_LAYER:])
 
     def energy(self, prices: Prices = _USUAL) -> Any:
-        """In joules, for each cue: each count times its price."""
+        """Estimate the energy, as each count times its price.
+
+        Parameters
+        ----------
+        prices : Prices, optional
+            Joules for each thing counted.
+
+        Returns
+        -------
+        float, or one for each cue
+            In joules.
+        """
         layers = self.constraint_layer.energy(prices) + self.message_layer.energy(prices)
         learning = prices.weight_update * self.weight_updates
         return layers + learning + prices.pool_message * self.pool_messages

@@ -18,10 +18,24 @@ from .units import Nodes
 
 @dataclass(frozen=True)
 class Record:
-    """What to record: every `stride`-th round and the last, of the given nodes (default: all).
+    """What a trace keeps. Pass it as `record=`.
 
-    A run of known length whose trace would pass `budget` bytes is refused. A run that stops by
-    itself doubles its stride whenever the budget is full.
+    Parameters
+    ----------
+    stride : int
+        Keep every `stride`-th round, and the last.
+    messages, constraints : list of int, optional
+        The nodes to keep. By default, all.
+    budget : float
+        The most bytes. A run of known length that would pass it is refused. A run that stops by
+        itself doubles its stride whenever the budget is full.
+
+    Examples
+    --------
+    >>> import assocmem as am
+    >>> run = am.simulate([[1, 2, 0], [0, 1, -1]], [0, 1, 0], rounds=25, record=am.Record(10))
+    >>> run.trace.rounds.tolist()
+    [0, 10, 20, 25]
     """
 
     stride: int = 1

@@ -20,10 +20,27 @@ T = TypeVar("T")
 
 
 class Graph:
-    """An immutable bipartite graph whose weights are the non-zero entries of an m x n matrix B.
+    """A network of two layers, whose edges are the non-zero entries of B. It cannot be changed.
 
-    `B` is a 2-D array, a scipy sparse matrix, a scipy or PyLops LinearOperator, a networkx graph
-    or another Graph. Row i is constraint node i and column j is message node j.
+    Parameters
+    ----------
+    B : 2-D array, scipy sparse matrix, LinearOperator, networkx graph or Graph
+        Row i is constraint node i, and column j is message node j.
+    message_labels, constraint_labels : list, optional
+        The names of the nodes.
+
+    Attributes
+    ----------
+    m, n : int
+        The numbers of constraint nodes and of message nodes.
+    shape : (int, int)
+        The two together.
+
+    Examples
+    --------
+    >>> import assocmem as am
+    >>> am.Graph([[1, 2, 0], [0, 1, -1]])
+    Graph(3 message nodes, 2 constraint nodes, 4 edges)
     """
 
     message_labels: tuple[Any, ...] | None
@@ -52,12 +69,24 @@ class Graph:
 
     @staticmethod
     def of(B: Any) -> Graph:
-        """`B` itself if it is a Graph already, so that it keeps what was derived from it."""
+        """Internal: `B` itself if it is a Graph already, so that it keeps what was derived."""
         return B if isinstance(B, Graph) else Graph(B)
 
     @classmethod
     def read(cls, path: str | Path, variable: str | None = None) -> Graph:
-        """Read an alist, Matrix Market, GraphML, NumPy, MATLAB or table file."""
+        """Read a graph from a file.
+
+        Parameters
+        ----------
+        path : str or Path
+            An alist, Matrix Market, GraphML, NumPy, MATLAB or table file.
+        variable : str, optional
+            The array to take, if the file has several.
+
+        Returns
+        -------
+        Graph
+        """
         from ..io.graphs import read_graph
 
         weights, message_labels, constraint_labels = read_graph(path, variable)
@@ -65,7 +94,17 @@ class Graph:
 
     @classmethod
     def from_networkx(cls, graph: Any) -> Graph:
-        """Nodes with `bipartite=0` become message nodes, those with 1 constraint nodes."""
+        """Convert a networkx graph.
+
+        Parameters
+        ----------
+        graph : networkx.Graph
+            Message nodes have `bipartite=0`, constraint nodes `bipartite=1`, and edges a `weight`.
+
+        Returns
+        -------
+        Graph
+        """
         from ..io.networks import from_networkx
 
         weights, message_labels, constraint_labels = from_networkx(graph)
@@ -102,24 +141,28 @@ class Graph:
 
     @cached_property
     def edges(self) -> Edges:
+        """Internal: the edges as arrays, in the order of the message nodes."""
         return Edges.of(self.operator.to_scipy())
 
     @cached_property
     def edge_count(self) -> int:
+        """The number of edges. In an implicit graph, every pair of nodes counts as joined."""
         return int(self.message_degrees.sum())
 
     @cached_property
     def degrees(self) -> tuple[Ints, Ints]:
-        """Of the constraint nodes, and of the message nodes."""
+        """The number of edges at each constraint node, and at each message node."""
         constraints, messages = self.operator.degrees()
         return frozen(constraints), frozen(messages)
 
     @property
     def constraint_degrees(self) -> Ints:
+        """The number of edges at each constraint node."""
         return self.degrees[0]
 
     @property
     def message_degrees(self) -> Ints:
+        """The number of edges at each message node."""
         return self.degrees[1]
 
     @cached_property
@@ -128,10 +171,12 @@ class Graph:
 
     @property
     def row_norms(self) -> Floats:
+        """The Euclidean norm of each row of B."""
         return self._norms[0]
 
     @property
     def column_norms(self) -> Floats:
+        """The Euclidean norm of each column of B."""
         return self._norms[1]
 
     @cached_property
@@ -162,14 +207,14 @@ class Graph:
         return 1.01 * unit**2 * float(top[0])
 
     def derived(self, build: Callable[[Graph], T]) -> T:
-        """`build(self)`, worked out once. It must not refer to this graph, or neither is freed."""
+        """Internal: `build(self)`, kept. It must not refer to this graph, or neither is freed."""
         if build not in self._derived:
             self._derived[build] = build(self)
         result: T = self._derived[build]
         return result
 
     def pack(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
-        """The graph as JSON and arrays, for a saved file."""
+        """Internal: the graph as JSON and arrays, for a saved file."""
         header = {
             "shape": self.shape,
             "message_labels": self.message_labels,
@@ -179,6 +224,7 @@ class Graph:
 
     @classmethod
     def unpack(cls, header: Mapping[str, Any], arrays: Mapping[str, Any]) -> Graph:
+        """Internal: the reverse of `pack`."""
         own = {name[6:]: array for name, array in arrays.items() if name.startswith("graph.")}
         m, n = header["shape"]
         return cls(

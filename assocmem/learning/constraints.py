@@ -34,16 +34,39 @@ def learn(
     labels: Any = None,
     seed: int = 0,
 ) -> Memory:
-    """Learn a memory from examples, one a row.
+    """Learn a memory from examples.
 
     Examples that lie in a subspace, up to rounding, give its exact constraints. Others give soft
-    constraints, calibrated on held-out examples; `rank` then keeps that many components and takes
-    the rest as noise. Gaps (NaN) and gross errors are set aside, and listed in `memory.suspects`.
-    `method="local"` finds the weights by a Hebbian rule, and `low_coherence` turns them into the
-    basis of the paper's Algorithm 1; both give hard constraints. `labels` names the entries.
+    constraints, which allow for their noise.
 
-    With `fan_in`, no constraint has more edges than that. Exact ones are then found also from
-    fewer examples than the rank, and `memory.remark` says if some are, or may be, missing.
+    Parameters
+    ----------
+    examples : (count, n) array or DataFrame
+        One a row. Missing cells (NaN) and gross errors are set aside, in `memory.suspects`.
+    rank : int, optional
+        How many principal components to keep; the rest count as noise. By default it is found.
+    fan_in : int, optional
+        The most edges at a constraint node. Exact constraints are then found even from fewer
+        examples than the rank, and `memory.remark` says if some may be missing.
+    method : {"svd", "local"}
+        "local" finds the weights by a Hebbian rule, and gives hard constraints.
+    low_coherence : bool
+        Give hard constraints whose columns overlap little, by the paper's Algorithm 1.
+    labels : list, optional
+        The names of the entries. By default, a DataFrame's columns.
+    seed : int
+        Fixes everything random.
+
+    Returns
+    -------
+    Memory
+
+    Examples
+    --------
+    >>> import assocmem as am
+    >>> examples = am.datasets.subspace(n=60, m=40, seed=0).messages(100, seed=1)
+    >>> am.learn(examples).graph
+    Graph(60 message nodes, 40 constraint nodes, 2,400 edges)
     """
     examples, times = without_times(examples)
     if times and labels is not None and len(labels) == examples.shape[1] + len(times):

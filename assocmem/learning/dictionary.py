@@ -34,9 +34,35 @@ def learn_dictionary(
     labels: Any = None,
     seed: int = 0,
 ) -> DictionaryMemory:
-    """Learn `atoms` atoms such that each example, a row, is a sum of `sparsity` of them.
+    """Learn a list of vectors, the atoms, such that each example is a weighted sum of a few.
 
-    With an `alphabet`, each atom gets the size and sign that put its coefficients on it.
+    Parameters
+    ----------
+    examples : (count, n) array or DataFrame
+        One a row, with no missing cell. About 50 for each atom are enough.
+    atoms : int
+        How many to learn.
+    sparsity : int
+        How many atoms make up an example. It is lowered if it proves too generous.
+    alphabet : list of float, optional
+        The values of the coefficients. Each atom gets the size and sign that put them there.
+    iterations : int
+        The most passes over the examples in one fit.
+    labels : list, optional
+        The names of the entries. By default, a DataFrame's columns.
+    seed : int
+        Fixes everything random.
+
+    Returns
+    -------
+    DictionaryMemory
+
+    Examples
+    --------
+    >>> import assocmem as am
+    >>> examples = am.datasets.sparse_codes(atoms=8, sparsity=1, count=400, seed=0)
+    >>> am.learn_dictionary(examples, atoms=8, sparsity=1).dictionary.shape
+    (8, 8)
     """
     examples = without_times(examples)[0]
     rows = real_array("examples", examples, dims=(2,))

@@ -40,11 +40,35 @@ ONLY_THE_EXAMPLES = (
 
 
 class Memory(Summarised):
-    """The messages x with `B ((x - offset) / scale) = 0`.
+    """The messages x that meet the constraints `B ((x - offset) / scale) = 0`.
 
-    `B` is anything that Graph takes, such as an array or a LinearOperator. `noise` is the standard
-    deviation, in each scaled entry, by which valid messages miss the constraints.
-    `learn` works all of these out from examples.
+    `learn` makes one from examples. Make it yourself if you have the constraints already.
+
+    Parameters
+    ----------
+    B : (m, n) array, or anything that Graph takes
+        One constraint a row.
+    offset, scale : (n,) array, optional
+        For each entry, its origin and its unit.
+    noise : float
+        The standard deviation, in each scaled entry, by which valid messages miss the constraints.
+    spectrum : array, optional
+        The examples' standard deviations along their principal components, for `info` to show.
+    remark : str
+        Cautions to print with the memory. `learn` writes its own here.
+
+    Attributes
+    ----------
+    graph : Graph
+        B, as a network.
+    suspects : (count, 2) array
+        The row and the column of each cell of the examples that learning set aside.
+
+    Examples
+    --------
+    >>> import assocmem as am
+    >>> am.Memory([[1, -1, 0], [0, 1, -1]]).rank  # all three entries are equal
+    1
     """
 
     def __init__(
@@ -68,7 +92,6 @@ class Memory(Summarised):
         self._noise = noise
         self.spectrum = None if spectrum is None else frozen(np.array(spectrum, float))
         self.remark = remark
-        # The row and the column of each cell of the examples that learning set aside.
         self.suspects: Ints = np.zeros((0, 2), np.int64)
 
     def _per_entry(self, name: str, values: Any) -> Floats | None:
@@ -81,7 +104,7 @@ class Memory(Summarised):
 
     @cached_property
     def basis(self) -> Basis:
-        """The same constraints, well conditioned, with the columns in like units."""
+        """Internal: the same constraints, well conditioned, with the columns in like units."""
         return basis_of(self.graph, balance=True)
 
     @cached_property
@@ -117,12 +140,13 @@ class Memory(Summarised):
 
     @property
     def weak_entries(self) -> Ints:
-        """Those whose column is so weak that an error there looks much like a valid message."""
+        """The entries at which an error is hard to see, as it looks much like a valid message."""
         norms = self.basis.graph.column_norms
         return np.flatnonzero(norms < 0.25 * rms(norms))
 
     @property
     def generalises(self) -> bool:
+        """Whether it recalls new messages, and not only its examples and their combinations."""
         return ONLY_THE_EXAMPLES not in self.remark
 
     @property
@@ -136,7 +160,7 @@ class Memory(Summarised):
         return self.graph.n
 
     def with_weights(self, B: Any, noise: Noise | None = None, remark: str = "") -> Memory:
-        """The same messages under another basis of the constraints."""
+        """Internal: the same messages under another basis of the constraints."""
         return Memory(
             Graph(B, message_labels=self.labels),
             offset=self.offset,
@@ -166,12 +190,43 @@ class Memory(Summarised):
         record: bool | Record = False,
         threads: int | None = None,
     ) -> Result:
-        """Recall one cue, (n,), or a batch, (cues, n). NaN marks a missing entry.
+        """Correct the wrong entries of each cue, fill the missing ones, and judge the answer.
 
-        `fill_only` changes no entry that has a finite value.
-        With no `protocol`, fast ones go first and a convex one takes what they leave. `alphabet`
-        lists the values that errors can take. `rounds` limits the rounds for each cue. With a
-        protocol or hardware, the run is on this memory's own graph. `record` only observes.
+        Parameters
+        ----------
+        cues : (n,) or (cues, n) array, Series or DataFrame
+            One cue or a batch. NaN marks a missing entry. Named entries are matched by name.
+        fill_only : bool
+            Change no entry that has a finite value.
+        protocol : Protocol, optional
+            Run this one alone, on the memory's own graph. By default fast protocols go first, and
+            a surer one takes the cues that they leave.
+        alphabet : list of float, optional
+            The values that errors can take.
+        rounds : int, optional
+            The most rounds for one cue, over all stages.
+        hardware : Hardware, optional
+            The faults to run under. The protocol then defaults to Bregman, or FISTA on noisy data.
+        seed : int
+            Fixes every random event.
+        record : bool or Record
+            Keep a trace of each stage. It does not change the answer.
+        threads : int, optional
+            By default, one for each core.
+
+        Returns
+        -------
+        Result
+
+        Examples
+        --------
+        >>> import assocmem as am
+        >>> space = am.datasets.subspace(n=60, m=30, seed=0)
+        >>> cue = space.messages(1, seed=1)[0]
+        >>> cue[7] += 5
+        >>> result = am.Memory(space.graph).recall(cue)
+        >>> result.ok, result.error.nonzero()[0].tolist()
+        (True, [7])
         """
         options = Options.checked(protocol, rounds, hardware, seed, record, threads)
         rows, given = as_cues(cues, self.size, self.labels, keep_infinity=True)
@@ -237,28 +292,37 @@ class Memory(Summarised):
         return self._by_default(None)
 
     def scaled(self, messages: Floats) -> Floats:
-        """Messages as the message nodes hold them."""
+        """Internal: messages as the message nodes hold them."""
         return scaled(messages, self.offset, self.scale)
 
     def stimulus(self, cues: Floats) -> Stimulus:
-        """Checked (cues, n) rows, as the nodes of this memory's own graph get them."""
+        """Internal: checked (cues, n) rows, as the nodes of this memory's own graph get them."""
         tolerances = Tolerances.of(self._noise, 0.0, float(rms(self.scaled(np.zeros(self.size)))))
         stimulus = present(self.graph, tolerances, cues, self.scaled(cues))[0]
         return replace(stimulus, noise=stimulus.noise * self.graph.row_rms)
 
     def source(self, cues: Floats) -> Source:
+        """Internal: what a trace needs to turn estimates back into messages."""
         return Source(cues, self.offset, self.scale)
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_usual"}
 
     def save(self, path: str | Path) -> None:
+        """Write the memory to a file that `load` opens.
+
+        Parameters
+        ----------
+        path : str or Path
+            An .npz file.
+        """
         kind, header, arrays = self._pack()
         suspects = {"suspects": self.suspects} if len(self.suspects) else {}
         container.write(path, kind, header, arrays | suspects)
 
     @classmethod
     def unpack(cls, header: Mapping[str, Any], arrays: Mapping[str, Any]) -> Memory:
+        """Internal: the memory in a saved file's header and arrays."""
         memory = cls._unpack(header, arrays)
         memory.suspects = arrays.get("suspects", memory.suspects).astype(np.int64).reshape(-1, 2)
         return memory

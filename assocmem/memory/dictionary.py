@@ -33,11 +33,32 @@ from ..verdict.spacing import SpacingCondition, spacing_condition
 
 
 class DictionaryMemory(Summarised):
-    """`dictionary` is (n, atoms), with atoms of any norm.
+    """Messages that are sums of a few atoms. It removes noise from every entry of a cue.
 
-    Its graph has a constraint node for each entry of a message and a message node for each atom.
-    `alphabet` lists the non-zero values of a coefficient, and `sparsity` is the most that a
-    message uses.
+    Parameters
+    ----------
+    dictionary : (n, atoms) array, or anything that Graph takes
+        One atom a column, of any norm.
+    alphabet : list of float, optional
+        The values, other than zero, that an atom's coefficient can take.
+    sparsity : int, optional
+        The most atoms that a message uses.
+    remark : str
+        Cautions to print with the memory. `learn_dictionary` writes its own here.
+
+    Attributes
+    ----------
+    graph : Graph
+        It has a constraint node for each entry of a message, and a message node for each atom.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import assocmem as am
+    >>> atoms = np.random.default_rng(0).normal(size=(30, 40))
+    >>> memory = am.DictionaryMemory(atoms, alphabet=[-1, 1], sparsity=2)
+    >>> memory.recall(atoms[:, 3] - atoms[:, 8] + 0.05).coefficients.nonzero()[0].tolist()
+    [3, 8]
     """
 
     is_noisy = True
@@ -59,6 +80,7 @@ class DictionaryMemory(Summarised):
 
     @cached_property
     def dictionary(self) -> Floats:
+        """The atoms, as the columns of an (n, atoms) array."""
         return frozen(self.graph.matrix())
 
     @property
@@ -85,9 +107,20 @@ class DictionaryMemory(Summarised):
         return DictionaryGraphs(self.graph, self._codebook)
 
     def condition(self, noise: float, sparsity: int | None = None) -> SpacingCondition:
-        """Whether the alphabet's spacing meets Appendix C's condition.
+        """Test whether the alphabet's values are far enough apart to prove that recall is exact.
 
-        `noise` is the standard deviation in each entry, and `sparsity` defaults to the memory's.
+        This is the condition of the paper's Appendix C.
+
+        Parameters
+        ----------
+        noise : float
+            The standard deviation in each entry of a cue.
+        sparsity : int, optional
+            By default, the memory's.
+
+        Returns
+        -------
+        SpacingCondition
         """
         sparsity = self.sparsity if sparsity is None else whole("sparsity", sparsity, 1)
         if self.alphabet is None or sparsity is None:
@@ -106,10 +139,18 @@ class DictionaryMemory(Summarised):
         record: bool | Record = False,
         threads: int | None = None,
     ) -> Result:
-        """Solve the Lasso on the graph, refit on its support, and round to the alphabet.
+        """Pick atoms by a Lasso on the graph, fit their sizes, and round those to the alphabet.
 
-        `noise` is the standard deviation in each entry; without it, each cue's is estimated.
-        The other arguments are those of `Memory.recall`.
+        Parameters
+        ----------
+        cues, protocol, rounds, hardware, seed, record, threads
+            As in `Memory.recall`.
+        noise : float, optional
+            The standard deviation in each entry. By default it is estimated for each cue.
+
+        Returns
+        -------
+        Result
         """
         options = Options.checked(protocol, rounds, hardware, seed, record, threads)
         rows, given = as_cues(cues, self.size, self.labels)
@@ -122,7 +163,7 @@ class DictionaryMemory(Summarised):
         return Result.of(run_plans(plan_for, rows, self.graph, options), rows, given)
 
     def stimulus(self, cues: Floats) -> Stimulus:
-        """Checked (cues, n) rows, as the nodes of this memory's own graph get them.
+        """Internal: checked (cues, n) rows, as the nodes of this memory's own graph get them.
 
         The noise is not known, so the penalty is a tenth of the one that would silence all nodes.
         """
@@ -131,9 +172,17 @@ class DictionaryMemory(Summarised):
         return lasso_stimulus(AtomGraph(self.graph, norms), cues, np.abs(pull).max(axis=1) / 10)
 
     def source(self, cues: Floats) -> Source:
+        """Internal: what a trace needs to turn estimates back into messages."""
         return Source(cues, kind="dictionary")
 
     def save(self, path: str | Path) -> None:
+        """Write the memory to a file that `load` opens.
+
+        Parameters
+        ----------
+        path : str or Path
+            An .npz file.
+        """
         graph, arrays = self.graph.pack()
         alphabet = None if self.alphabet is None else self.alphabet.tolist()
         header = {
@@ -146,6 +195,7 @@ class DictionaryMemory(Summarised):
 
     @classmethod
     def unpack(cls, header: Mapping[str, Any], arrays: Mapping[str, Any]) -> DictionaryMemory:
+        """Internal: the memory in a saved file's header and arrays."""
         return cls(
             Graph.unpack(header["graph"], arrays),
             header["alphabet"],

@@ -71,11 +71,35 @@ def node_keys(keys: NDArray[np.uint64], side: int, count: int) -> Floats:
 
 @helper
 def uniform(key: float, t: int, draw: int = 0) -> float:
-    """For a kernel: a random number in [0, 1). Give each draw of one round its own `draw`."""
+    """Draw a number from [0, 1), in a kernel. The same arguments give the same number.
+
+    Parameters
+    ----------
+    key : float
+        The node's own, from `Problem.keys`.
+    t : int
+        The round.
+    draw : int
+        Give each draw of one round its own.
+
+    Returns
+    -------
+    float
+    """
     return float(uniform_at(mix(np.uint64(key), t), 2 * draw))
 
 
 @helper
 def normal(key: float, t: int, draw: int = 0) -> float:
-    """Like `uniform`, from the standard normal distribution."""
+    """Draw a number from the standard normal distribution, in a kernel.
+
+    Parameters
+    ----------
+    key, t, draw
+        As in `uniform`.
+
+    Returns
+    -------
+    float
+    """
     return float(normal_at(mix(np.uint64(key), t), 2 * draw + 1))

@@ -21,10 +21,16 @@ def _momentum(shared: Values, t: int) -> float:
 
 @dataclass(frozen=True)
 class FISTA(Protocol):
-    """Minimises IST's objective in fewer rounds.
+    """IST with momentum: it minimises the same objective in fewer rounds.
 
-    A given `penalty` is constant. Without one, the penalty starts at the size of r and is
-    multiplied by `decay` each round until it reaches the noise floor.
+    Parameters
+    ----------
+    step : float, optional
+        By default 1/L, the largest that is stable. L is `graph.lipschitz`.
+    penalty : float, optional
+        A constant one. By default it starts at the size of r, and falls to the noise floor.
+    decay : float
+        The factor by which that default falls in each round.
     """
 
     step: float | None = None

@@ -17,6 +17,11 @@ class Gated(Protocol):
 
     Each constraint node shares its residual out among its live neighbours, which descend with
     momentum. Errors that cancel at a constraint defeat it, and so do too many errors.
+
+    Parameters
+    ----------
+    step, momentum : float, optional
+        Of the descent. By default 1.6 and 0.7, or less when messages come late.
     """
 
     step: float | None = None

@@ -74,8 +74,14 @@ def _learned(index: int, part: Values, shared: Values, total: Values) -> Values:
 class MixtureVAMP(VAMP):
     """For errors of a few distinct sizes, where it corrects more than VAMP, at a higher price.
 
-    The pool learns the share, centre and spread of eight Gaussian parts. With an `alphabet`, the
-    parts sit on its values and only their shares are learned.
+    The pool learns the share, centre and spread of eight Gaussian parts.
+
+    Parameters
+    ----------
+    damping, silence : float
+        As in `VAMP`.
+    alphabet : list of float, optional
+        The values that errors can take. The parts then sit on them, and only shares are learned.
     """
 
     damping: float = 0.9

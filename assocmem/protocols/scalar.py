@@ -16,7 +16,25 @@ _TAYLOR = tuple(1 / math.factorial(power) for power in range(12))
 
 @helper
 def soft(value: float, threshold: float) -> float:
-    """Move `value` towards zero by `threshold`, stopping at zero."""
+    """The soft threshold: move a number towards zero, and stop at zero.
+
+    Parameters
+    ----------
+    value : float
+        The number.
+    threshold : float
+        How far to move it.
+
+    Returns
+    -------
+    float
+
+    Examples
+    --------
+    >>> import assocmem as am
+    >>> am.soft(3.0, 1.0), am.soft(-0.5, 1.0)
+    (2.0, 0.0)
+    """
     return value - min(max(value, -threshold), threshold)
 
 

@@ -23,9 +23,15 @@ class VAMP(Protocol):
     """Corrects far more errors than any l1 method. It needs orthonormal rows and a pool node.
 
     Each message node sees its error through Gaussian noise, whose `variance` the pool
-    broadcasts, and sends the posterior mean. `damping` below 1 mixes in less of each new
-    potential. A node whose chance of being wrong is below `silence` sends nothing, and while
-    the variance is small and falling fast, such nodes skip their inbox too.
+    broadcasts, and sends the posterior mean.
+
+    Parameters
+    ----------
+    damping : float
+        Below 1, it mixes in less of each new potential.
+    silence : float
+        A node whose chance of being wrong is below this sends nothing. While the variance is small
+        and falling fast, such nodes skip their inbox too.
     """
 
     damping: float = 1.0

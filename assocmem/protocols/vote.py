@@ -13,10 +13,16 @@ from .scalar import weighted_sum
 
 @dataclass(frozen=True)
 class Vote(EdgeProtocol):
-    """A constraint tells each neighbour only which way to move, if it is off by over `tolerance`.
+    """Each constraint tells its neighbours only which way to move, and they follow the majority.
 
-    A node moves by one `unit` if the votes, net, exceed the share `majority` of its edges.
-    `tolerance` defaults to the cue's noise floor.
+    Parameters
+    ----------
+    majority : float
+        A node moves if the votes one way, less those the other way, exceed this share of its edges.
+    unit : float
+        How far it then moves. Errors must be multiples of this.
+    tolerance : float, optional
+        A constraint that is off by no more does not vote. By default, from the cue's noise floor.
     """
 
     majority: float = 0.6

@@ -124,11 +124,23 @@ def _spanned(values: Any) -> str:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class StageResult(Summarised):
-    """One run within a recall. `rounds`, `costs` and `trace` are for its `cues` alone."""
+    """One run within a recall.
+
+    Attributes
+    ----------
+    protocol : str
+        Its name.
+    graph : Graph
+        The memory's own, or other weights for the same constraints.
+    cues : array of int
+        The places in the batch of the cues that took part.
+    rounds, costs, trace
+        As in `Result`, for this stage and those cues alone.
+    """
 
     protocol: str
-    graph: Graph  # the memory's own, or another basis of the same constraints
-    cues: Ints  # their places in the batch
+    graph: Graph
+    cues: Ints
     rounds: Any
     costs: Costs
     trace: Trace | None
@@ -144,25 +156,58 @@ class StageResult(Summarised):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Result(Summarised):
-    """`message` and `error` are shaped like the cues. `ok` to `costs` have a value a cue."""
+    """What `recall` returns. For a batch, `ok` to `costs` and `p_value` have a value for each cue.
+
+    Attributes
+    ----------
+    message : array
+        The answer, shaped like the cues. If it is not `ok`, it is the best estimate.
+    error : array
+        `cue - message`, so NaN where an entry was missing.
+    ok : bool
+        Whether the answer passed every test, and can be trusted.
+    status : str
+        "recalled" if `ok`; or "ambiguous", "out_of_rounds" or "diverged".
+    reason : str
+        Why it is not `ok`, in a sentence; or "".
+    rounds : int
+        Over all stages.
+    protocol : str
+        The name of the one that answered.
+    costs : Costs
+        Over all stages.
+    stages : tuple of StageResult
+        What ran, in order.
+    note : str
+        The entries that no constraint protects; and if a run diverged, the steps that are stable.
+    trace : Trace or None
+        If it was recorded, the run of the stage that answered.
+    std : array
+        The uncertainty of each entry of `message`. None for a dictionary memory.
+    p_value : float
+        The share of valid messages that fit as badly as the cue. None for a dictionary memory.
+    coefficients : array or None
+        For a dictionary memory, the size of each atom in `message`.
+    """
 
     message: Floats
-    error: Floats  # cue - message, so NaN where an entry was missing
-    ok: Any  # status == "recalled"
-    status: Any  # or "ambiguous", "out_of_rounds", "diverged"
-    reason: Any  # why it is not ok, in a sentence; or ""
-    rounds: Any  # over all stages
-    protocol: Any  # the name of the one that answered
+    error: Floats
+    ok: Any
+    status: Any
+    reason: Any
+    rounds: Any
+    protocol: Any
     costs: Costs
-    stages: tuple[StageResult, ...]  # what ran, in order
-    note: str = ""  # entries that no constraint protects; the stable range, if a run diverged
-    trace: Trace | None = None  # of the stage that answered
-    std: Any = None  # like `message`: the uncertainty of each entry
-    p_value: Any = None  # for each cue: the share of valid messages that fit as badly as it did
-    coefficients: Floats | None = None  # of a dictionary memory
+    stages: tuple[StageResult, ...]
+    note: str = ""
+    trace: Trace | None = None
+    std: Any = None
+    p_value: Any = None
+    coefficients: Floats | None = None
 
     @classmethod
     def of(cls, log: Log, cues: Floats, given: Given) -> Result:
+        """Internal: from the log of a batch."""
         answers, single = log.answers, given.single
 
         def own(trace: Trace | None) -> Trace | None:

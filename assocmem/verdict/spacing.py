@@ -22,15 +22,28 @@ class SpacingCondition(Summarised):
     g bounds the Lasso's error in each coefficient under Gaussian noise. It depends on the support,
     and is infinite where another atom is too like those in use. The condition is sufficient, and
     not necessary.
+
+    Attributes
+    ----------
+    coherence : float
+        The largest cosine between two atoms.
+    spacing : float
+        The least gap in the alphabet, zero included.
+    worst_bound, penalty : float
+        A g that holds for every support, and the Lasso's penalty on unit atoms with which it does.
+    typical_bound, share_met : float
+        Over sampled supports, each with its own penalty: the median g, and the share that pass.
+    probability : float
+        The least chance of exact recall for a cue whose support passes.
     """
 
     coherence: float
-    spacing: float  # the least gap in the alphabet, zero included
-    worst_bound: float  # a g that holds for every support
-    penalty: float  # the Lasso's, on unit atoms, with which it holds
-    typical_bound: float  # the median g of sampled supports, each with its own penalty
-    share_met: float  # of those supports
-    probability: float  # for each cue, at least
+    spacing: float
+    worst_bound: float
+    penalty: float
+    typical_bound: float
+    share_met: float
+    probability: float
 
     @property
     def met(self) -> bool:
