@@ -1,0 +1,23 @@
+"""Sphinx's settings for `make docs`."""
+
+import assocmem
+
+project, release = "assocmem", assocmem.__version__
+extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.autosummary", "sphinx.ext.napoleon"]
+templates_path = exclude_patterns = ["templates"]
+html_theme, html_title, html_show_copyright = "furo", f"{project} {release}", False
+
+myst_heading_anchors = 3  # as GitHub makes them
+smartquotes = False  # they would turn --option into a dash, and the prime of B' into a quote
+default_role = "code"
+autodoc_member_order, autodoc_typehints = "bysource", "none"
+autodoc_inherit_docstrings = False  # or each protocol would repeat its base class
+napoleon_use_ivar = napoleon_preprocess_types = True
+napoleon_use_rtype = False
+
+
+def setup(app):
+    def is_internal(app, what, name, member, skip, options):
+        return skip or (member.__doc__ or "").startswith("Internal:")
+
+    app.connect("autodoc-skip-member", is_internal)
