@@ -1,6 +1,10 @@
 """Sphinx's settings for `make docs`."""
 
+import sys
+
 import assocmem
+
+sys.modules["assocmem.plot"] = assocmem.plot  # so that the reference names it as users do
 
 project, release = "assocmem", assocmem.__version__
 extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.autosummary", "sphinx.ext.napoleon"]

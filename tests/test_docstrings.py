@@ -87,7 +87,8 @@ def test_the_reference_lists_every_public_name_and_every_class_that_is_returned(
 
 
 def test_every_public_name_has_a_docstring_that_fits_it():
-    assert {name: found for name, thing in PUBLIC.items() if (found := shortcomings(thing))} == {}
+    found = [f"{name}: {each}" for name, thing in PUBLIC.items() for each in shortcomings(thing)]
+    assert not found, "\n".join(found)
 
 
 def test_a_docstring_that_does_not_fit_is_caught():
