@@ -12,12 +12,11 @@ templates_path = exclude_patterns = ["templates"]
 html_theme, html_title, html_show_copyright = "furo", f"{project} {release}", False
 
 myst_heading_anchors = 3  # as GitHub makes them
-smartquotes = False  # they would turn --option into a dash, and the prime of B' into a quote
+smartquotes_action = "D"  # dashes alone, or the prime of B' would become a quote
 default_role = "code"
 autodoc_member_order, autodoc_typehints = "bysource", "none"
 autodoc_inherit_docstrings = False  # or each protocol would repeat its base class
-napoleon_use_ivar = napoleon_preprocess_types = True
-napoleon_use_rtype = False
+napoleon_use_ivar = True
 
 
 def setup(app):

@@ -125,7 +125,10 @@ class Memory(Summarised):
 
     @property
     def noise(self) -> float:
-        """The rms by which a typical valid message misses the constraints, in scaled entries."""
+        """The rms by which a typical valid message misses the constraints.
+
+        It is in scaled entries, or for soft constraints in the examples' units.
+        """
         return self._noise.typical
 
     @property

@@ -20,10 +20,10 @@ _MOST_ONSAGER = 0.95
 
 @dataclass(frozen=True)
 class VAMP(Protocol):
-    """Corrects far more errors than any l1 method. It needs orthonormal rows and a pool node.
+    """Vector approximate message passing, which corrects far more errors than any l1 method.
 
-    Each message node sees its error through Gaussian noise, whose `variance` the pool
-    broadcasts, and sends the posterior mean.
+    It needs orthonormal rows and a pool node. Each message node sees its error through Gaussian
+    noise, whose `variance` the pool broadcasts, and sends the posterior mean.
 
     Parameters
     ----------
