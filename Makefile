@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint versions figures bench
+.PHONY: demo test lint docs versions figures bench
 
 demo: .venv/.base
 	$(BIN)/assocmem demo --out demo
@@ -13,6 +13,12 @@ lint: .venv/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+# From nothing each time, since Sphinx warns only of the pages that it rebuilds.
+docs: .venv/.docs
+	rm -rf build/site docs/generated
+	$(BIN)/sphinx-build --quiet --fail-on-warning docs build/site
+	@echo "Open build/site/index.html"
 
 versions: .venv/.dev
 	.ci/versions
@@ -32,6 +38,10 @@ bench: .venv/.peers
 
 .venv/.dev: .venv/.base
 	$(BIN)/python -m pip install --quiet --editable ".[dask,mp4,parquet,xlsx]" --group dev
+	touch $@
+
+.venv/.docs: .venv/.base
+	$(BIN)/python -m pip install --quiet --group docs
 	touch $@
 
 .venv/.peers: .venv/.dev

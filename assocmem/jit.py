@@ -32,7 +32,18 @@ _NO_WRAPPERS = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 
 
 def helper(function: F) -> F:
-    """Let kernels call `function`. It stays an ordinary Python function too."""
+    """A decorator that lets kernels call your function.
+
+    Parameters
+    ----------
+    function : callable
+        One that numba can compile.
+
+    Returns
+    -------
+    callable
+        The same. Python can still call it too.
+    """
     return cast(F, register_jitable(forceinline=True, **ARITHMETIC)(function))
 
 

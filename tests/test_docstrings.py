@@ -15,7 +15,7 @@ import assocmem as am
 
 REFERENCE = (Path(__file__).parents[1] / "docs" / "reference.rst").read_text()
 LISTED = {
-    name: resolve_name(f"assocmem.{name}")
+    name: resolve_name(f"assocmem.{name}") if "." in name else getattr(am, name)
     for name in re.findall(r"^   ~?([\w.]+)$", REFERENCE, re.M)
 }
 FOR_KERNELS = {"helper", "uniform", "normal"}  # docs/own-protocol.md shows them in a protocol

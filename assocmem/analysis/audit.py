@@ -31,29 +31,58 @@ _STOPPING = "an observer outside the network watches the residual; no node knows
 
 @dataclass(frozen=True, repr=False)
 class Audit(Summarised):
-    """What `audit` found. `print` shows it in words."""
+    """What `audit` found. `print` shows it in words.
+
+    Attributes
+    ----------
+    protocol : str
+        Its name.
+    local : bool
+        True if it has no pool, no far-away cue entry in a node's constants, and no lead.
+    why_not_local : tuple of str
+        The reasons, if any.
+    lead, cue_lead : int
+        By how many edges a change in a node, or in the cue, outran one edge a step.
+    global_needs : tuple of str
+        All that the network needs from beyond a neighbourhood.
+    stopping_rule : str
+        How a run ends. That is global for every protocol.
+    uses_clock : bool
+        Whether nodes read the round counter.
+    fan_in, state_per_node, constants_per_node : dict
+        By layer: the most edges at one node, and the numbers that a node keeps and is given.
+    negative_weights : float
+        Their share.
+    mixed_sign_nodes : float
+        The share of units with weights of both signs, against Dale's law.
+    signs : dict
+        How many units are "excitatory", "inhibitory" and "mixed".
+    activity : dict or None
+        By layer, what a trial run sent. None if there was no trial, or messages are per edge.
+    symmetric_error, asymmetric_error : float or None
+        A trial's relative error with equal, and with unequal, forward and backward weights.
+    """
 
     protocol: str
-    local: bool  # no pool, no far-away cue entry in a node's constants, and no lead
+    local: bool
     why_not_local: tuple[str, ...]
-    lead: int  # by how many edges influence outran one edge a step
-    cue_lead: int  # the same for a change in the cue, which also passes through the set-up
-    global_needs: tuple[str, ...]  # all that the network needs from beyond a neighbourhood
-    stopping_rule: str  # global for every protocol, but needed only to end a run
-    uses_clock: bool  # nodes read the round counter
-    fan_in: dict[str, int]  # the most edges at one node, by layer
+    lead: int
+    cue_lead: int
+    global_needs: tuple[str, ...]
+    stopping_rule: str
+    uses_clock: bool
+    fan_in: dict[str, int]
     state_per_node: dict[str, int]
     constants_per_node: dict[str, int]
-    negative_weights: float  # their share
-    mixed_sign_nodes: float  # the share of units with weights of both signs, against Dale's law
-    signs: dict[str, int]  # how many units are "excitatory", "inhibitory" and "mixed"
-    # By layer, what a trial run sent. None if there was no trial, or messages are per edge.
+    negative_weights: float
+    mixed_sign_nodes: float
+    signs: dict[str, int]
     activity: dict[str, Activity] | None
-    # The relative error of a trial run with equal, and with unequal, forward and backward weights.
     symmetric_error: float | None
     asymmetric_error: float | None
 
     def to_json(self) -> str:
+        """All the fields, as JSON text."""
         return json.dumps(asdict(self), indent=2)
 
     def summary(self) -> dict[str, str]:

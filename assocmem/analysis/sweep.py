@@ -47,7 +47,15 @@ Row = dict[str, Any]
 
 @dataclass(frozen=True, repr=False)
 class Sweep:
-    """`rows` is tidy: each has all the settings of a point, then its results."""
+    """What `sweep` returns. `result["failure_rate"]` is one column, as an array.
+
+    Attributes
+    ----------
+    rows : list of dict
+        One for each point, with all its settings and then its results.
+    varied : tuple of str
+        The settings that took more than one value.
+    """
 
     rows: list[Row]
     varied: tuple[str, ...]

@@ -25,29 +25,66 @@ EdgeOutput = tuple[tuple[float, ...], tuple[float, ...]]
 
 @dataclass(frozen=True)
 class Problem:
-    """What a protocol's set-up may look at: find a sparse e with B e = target, for each cue."""
+    """What a protocol's set-up may look at. The task is to find a sparse e with B e = target.
+
+    Attributes
+    ----------
+    graph : Graph
+        The weights that the hardware really has. Where a lost message counts as zero, they are
+        scaled by the share of messages that arrive.
+    design : Graph
+        The weights as they were given.
+    yields : (float, float)
+        That share, of what constraint nodes send and of what message nodes send.
+    target : (cues, m) array
+        r, as it arrived in round 0.
+    cue : (cues, n) array
+        What the message nodes hold, with 0 for a missing entry. For a dictionary, it is `target`.
+    weight : (cues, n) array
+        1, or 0 where an entry is missing and so costs no penalty.
+    noise : (cues,) array
+        How far B e may stay from r, as the rms over constraint nodes.
+    hardware : Hardware
+        The faults of this run.
+    allowed, start : (cues, n) array or None
+        For a refit: the nodes that may be non-zero, and the estimate that an earlier stage left.
+    seed : int
+        The run's.
+    identity : (cues, any) array or None
+        What random numbers depend on, if not on the cue.
+    round : int
+        The round after which this cue came: 0, except for a simulator's later cues.
+    explained : (cues, m) array or None
+        B e, for the estimate that an earlier cue left.
+    """
 
     graph: Graph
-    target: Floats  # (cues, m): r, as it arrived in round 0
-    weight: Floats  # (cues, n): 1, or 0 where an entry is missing and so costs no penalty
-    noise: Floats  # (cues,): how far B e may stay from r, as the rms over constraint nodes
+    target: Floats
+    weight: Floats
+    noise: Floats
     hardware: Hardware = IDEAL
-    allowed: Bools | None = None  # (cues, n): for a refit, the nodes that may be non-zero
-    start: Floats | None = None  # (cues, n): the estimate that an earlier stage left
-    # (cues, n): what the message nodes hold, with 0 for a missing entry. A dictionary's cue is at
-    # the constraint nodes, so there it is `target`.
+    allowed: Bools | None = None
+    start: Floats | None = None
     cue: Any = None
     seed: int = 0
-    # `graph` has the weights that the hardware really has, and where a lost message counts as
-    # zero, only the share of them that acts in the mean. This is the graph as it was given.
     design: Any = None
-    yields: tuple[float, ...] = (1.0, 1.0)  # that share, of what (constraint, message) nodes send
-    identity: Floats | None = None  # (cues, any): what random numbers depend on, if not on the cue
-    round: int = 0  # after which this cue came
-    explained: Floats | None = None  # (cues, m): B e, for the estimate that an earlier cue left
+    yields: tuple[float, ...] = (1.0, 1.0)
+    identity: Floats | None = None
+    round: int = 0
+    explained: Floats | None = None
 
     def keys(self, layer: str) -> Floats:
-        """(cues, nodes): keys for `uniform` and `normal`. `layer` is "constraint" or "message"."""
+        """Make a key for each node, to give to `uniform` and `normal`.
+
+        Parameters
+        ----------
+        layer : {"constraint", "message"}
+            Whose nodes.
+
+        Returns
+        -------
+        (cues, nodes) array
+        """
         one_of("layer", layer, ("constraint", "message"))
         side = int(layer == "message")
         keys = cue_keys(self.cue if self.identity is None else self.identity, self.seed)
@@ -63,7 +100,7 @@ class Problem:
 
     @cached_property
     def target_rms(self) -> Floats:
-        """(cues,)"""
+        """The typical size of `demand`, for each cue."""
         return rms(self.demand)
 
     @property
@@ -89,9 +126,14 @@ class Problem:
 class Setup:
     """A protocol's constants for one batch of cues, by the names that its kernels use.
 
-    `shared` and `broadcast` hold numbers or (cues,) arrays; kernels find both in `shared`, and
-    the pool rewrites the second. `constraint` and `message` hold numbers, (nodes,) arrays or
-    (cues, nodes) arrays, and become each node's `own`.
+    Parameters
+    ----------
+    shared : dict
+        Numbers or (cues,) arrays. Every kernel finds them in `shared`.
+    constraint, message : dict
+        Numbers, (nodes,) arrays or (cues, nodes) arrays. Each node finds its values in `own`.
+    broadcast : dict
+        Like `shared`, but the pool rewrites them.
     """
 
     shared: Mapping[str, Any] = field(default_factory=dict)
@@ -110,6 +152,17 @@ class Protocol:
 
     So is `plasticity(weight, constraint, message, shared, t)`, which returns an edge's new weight
     from the states at its two ends. It runs after the message kernel, before that node sends.
+
+    Attributes
+    ----------
+    constraint_state, message_state : tuple of str
+        The names of a node's states. They must include "residual" and "estimate" respectively.
+    spikes, constraint_spikes : bool
+        Whether message nodes send only -1, 0 and +1, and whether constraint nodes do.
+    constraint_maxima, message_maxima : tuple of int
+        The places in `to_pool` of which the pool takes the largest, and not the sum.
+    patience : int
+        Rounds without a smaller residual after which a run counts as settled; 0 for never.
     """
 
     constraint_state: ClassVar[tuple[str, ...]] = ("residual",)
@@ -147,27 +200,49 @@ class Protocol:
 
     @property
     def name(self) -> str:
+        """What results and traces call it: the name of its class."""
         return type(self).__name__
 
     @property
     def anneals(self) -> bool:
-        """Whether its penalty falls from round to round."""
+        """Internal: whether its penalty falls from round to round."""
         return False
 
     def laid_out(self, hardware: Hardware = IDEAL) -> Protocol:
-        """The protocol whose kernels run on this hardware."""
+        """Internal: the protocol whose kernels run on this hardware."""
         return self
 
     def edge_rows(self, side: int) -> tuple[str, ...]:
-        """All that a constraint (0) or message (1) node finds on an edge, but for its weight."""
+        """Internal: what a constraint (0) or message (1) node finds on an edge, but its weight."""
         return ()
 
     def setup(self, problem: Problem) -> Setup:
-        """By default constraint nodes get `own.target` and message nodes `own.weight`."""
+        """Choose the constants. It runs in plain Python, before the first round of a cue.
+
+        Parameters
+        ----------
+        problem : Problem
+            The graph, the cues and the hardware.
+
+        Returns
+        -------
+        Setup
+            By default constraint nodes get `own.target`, and message nodes `own.weight`.
+        """
         return Setup(constraint={"target": problem.target}, message={"weight": problem.weight})
 
     def stable_range(self, graph: Graph) -> str:
-        """What to tell a user whose run diverged."""
+        """Say which constants are stable, for a user whose run diverged.
+
+        Parameters
+        ----------
+        graph : Graph
+            The one that it ran on.
+
+        Returns
+        -------
+        str
+        """
         return f"for most protocols a step of at most 1/L = {1 / graph.lipschitz:.4g} is stable"
 
 
@@ -181,12 +256,20 @@ class EdgeProtocol(Protocol):
     Costly arithmetic is faster in the optional `constraint_edge` and `message_edge`. After the
     node's kernel, `kernel(edge, weight, shared, t)` runs on each of its edges in SIMD, and returns
     all that this end sends and keeps there.
+
+    Attributes
+    ----------
+    to_messages, to_constraints : tuple of str
+        The names of the numbers that an edge carries each way.
+    constraint_edge_state, message_edge_state : tuple of str
+        The names of further numbers that each end keeps on each edge.
     """
 
-    # `to_messages` and `to_constraints` name the numbers that an edge carries each way.
-    # These name further numbers that each end keeps on each edge.
     constraint_edge_state: ClassVar[tuple[str, ...]] = ()
     message_edge_state: ClassVar[tuple[str, ...]] = ()
+
+    constraint_edge: ClassVar[Any]
+    message_edge: ClassVar[Any]
 
     sends = ("residual", "estimate")
 

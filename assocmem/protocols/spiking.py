@@ -15,11 +15,15 @@ from .base import Output, Problem, Protocol, Setup, Values
 class Spiking(Protocol):
     """Message nodes send only -1, 0 or +1. The estimate is `quantum` times their mean.
 
-    It is only half spiking: constraint nodes answer with real numbers, which are nearly all of
-    the bits sent. In `LIF` both layers spike.
+    The error falls as 1/rounds. It is only half spiking: constraint nodes answer with real
+    numbers, which are nearly all of the bits sent. In `LIF` both layers spike.
 
-    The error falls as 1/rounds. `quantum` must exceed the largest error; the default is a guess
-    from B'r. `step` scales the input of the potential and defaults to 1/L.
+    Parameters
+    ----------
+    quantum : float, optional
+        What a spike stands for. It must exceed the largest error, and is by default guessed.
+    step : float, optional
+        The factor on a potential's input. By default 1/L, where L is `graph.lipschitz`.
     """
 
     quantum: float | None = None
