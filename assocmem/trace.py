@@ -58,50 +58,88 @@ class Ending(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Trace(Summarised):
-    """`trace[name]` is one state, shaped (rounds, nodes), or (rounds, cues, nodes) for a batch.
+    """The recorded states of a run, with all that is needed to check it and to draw it.
 
-    Row i is the state at the end of round `trace.rounds[i]`; round 0 is the start. For a batch,
-    `cue`, `target`, `last_round` and the constants have a leading cue axis, and `trace.of_cue(i)`
-    picks one cue. If different protocols or graphs answered the cues, the batch has only their
-    "estimate", and each cue's own trace has the rest.
+    `trace[name]` is one state, shaped (rows, nodes), or (rows, cues, nodes) for a batch. In a
+    batch `cue`, `target`, `last_round` and the constants have a leading cue axis too.
+
+    Attributes
+    ----------
+    states : dict
+        Each state, by name.
+    rounds : (rows,) array
+        Row i is the state at the end of round `rounds[i]`. Round 0 is the start.
+    graph : Graph
+        The network, as it was given.
+    cue, target : array
+        The first cue, and r as it arrived at the constraint nodes.
+    protocol, built_in
+        Its name, and whether it is one of the package's.
+    constants : dict
+        The protocol's, with defaults resolved.
+    layers, edge_layers, sends
+        For (constraint, message) nodes: the names of their states; of what they write on each
+        edge, first what they send; and of the state that they send.
+    constraints, messages, edges : array of int
+        The recorded nodes, and the recorded edges as places in `graph.to_scipy().data`.
+    last_round : int
+        Where the run ended. Later rows repeat it.
+    kind : {"constraint", "dictionary"}
+        Of the memory.
+    offset, scale : (n,) array or None
+        Message nodes hold `(cue - offset) / scale`.
+    hardware : dict or None
+        The faults.
+    built : (Graph, Graph) or None
+        The forward and backward weights, if hardware altered them. `edges` are then the first's.
+    died : (array, array) or None
+        For (constraint, message) nodes, the round after which each was dead; -1 for never.
+    key
+        Of the random numbers that decide which messages are lost.
+    mixed_precision : bool
+        Whether the sums were in float32.
+    presented, later
+        The rounds after which a new cue came; and for each, its "cue", "target" and
+        "constant.<name>".
+    endings : tuple
+        For each cue, the status and the reason. Empty for a mere stage of a recall.
+    mean : array or None
+        The estimate that the run gave, if it averaged its last rounds.
+    earlier, earlier_places
+        The traces of a recall's stages before this one; and in a batch, as (stages, cues), where
+        each cue is in them, or -1.
+    parts : tuple of Trace
+        Each cue's own trace, if their runs were not alike. The batch then has only "estimate".
     """
 
     states: Mapping[str, Floats]
     rounds: Ints
     graph: Graph
     cue: Floats
-    target: Floats  # r, as it arrived at the constraint nodes
+    target: Floats
     protocol: str
-    constants: Mapping[str, Floats]  # the protocol's, with defaults resolved
-    layers: tuple[tuple[str, ...], ...]  # state names: of constraint nodes, of message nodes
-    sends: tuple[str, ...]  # the state that each layer sends
-    constraints: Ints  # the recorded nodes
+    constants: Mapping[str, Floats]
+    layers: tuple[tuple[str, ...], ...]
+    sends: tuple[str, ...]
+    constraints: Ints
     messages: Ints
-    last_round: Ints  # later rows repeat it
-    kind: str = "constraint"  # of memory; or "dictionary"
-    offset: Floats | None = None  # message nodes hold (cue - offset) / scale
+    last_round: Ints
+    kind: str = "constraint"
+    offset: Floats | None = None
     scale: Floats | None = None
     hardware: Mapping[str, Any] | None = None
-    built_in: bool = True  # whether the protocol is one of the package's
-    mixed_precision: bool = False  # whether its sums were in float32
-    # If messages are per edge: what each layer writes there, first what it sends; and the
-    # recorded edges, as places in `graph.to_scipy().data`.
+    built_in: bool = True
+    mixed_precision: bool = False
     edge_layers: tuple[tuple[str, ...], ...] = ((), ())
     edges: Ints | None = None
-    parts: tuple[Trace, ...] = ()  # each cue's own trace, if their runs were not alike
-    # The (forward, backward) weights, if hardware altered them. `edges` are then the first's.
+    parts: tuple[Trace, ...] = ()
     built: tuple[Graph, Graph] | None = None
-    # For (constraint, message) nodes, the round after which each was dead; -1 for never.
     died: tuple[Ints, Ints] | None = None
-    key: Any = None  # of the random numbers that decide which messages are lost
-    # The rounds after which a new cue came. `later` has its "cue", its "target", and each
-    # "constant.<name>", with a leading axis along these rounds.
+    key: Any = None
     presented: Ints | None = None
     later: Mapping[str, Floats] = field(default_factory=dict)
-    endings: tuple[Ending, ...] = ()  # one for each cue; none for a mere stage of a recall
-    mean: Floats | None = None  # the estimate that a run gave, if it averaged its last rounds
-    # The stages of a recall before this one. In a batch, `earlier_places` is (stages, cues): where
-    # each cue is in that stage's trace, or -1.
+    endings: tuple[Ending, ...] = ()
+    mean: Floats | None = None
     earlier: tuple[Trace, ...] = ()
     earlier_places: Ints | None = None
 
@@ -120,7 +158,7 @@ class Trace(Summarised):
 
     @staticmethod
     def stack(singles: Sequence[Trace]) -> Trace:
-        """The batch of these traces of one cue each."""
+        """Internal: the batch of these traces of one cue each."""
         first, rounds = singles[0], max((t.rounds for t in singles), key=lambda r: (r[-1], len(r)))
 
         def states(name: str) -> Floats:
@@ -177,18 +215,31 @@ class Trace(Summarised):
         return iter(self.states)
 
     def keys(self) -> list[str]:
+        """The names of the states."""
         return list(self.states)
 
     @property
     def is_batch(self) -> bool:
+        """Whether the states have a cue axis."""
         return self.cue.ndim == 2
 
     @property
     def has_all_nodes(self) -> bool:
+        """Whether every node was recorded."""
         return (len(self.constraints), len(self.messages)) == self.graph.shape
 
     def of_cue(self, index: int) -> Trace:
-        """The trace of one cue of a batch."""
+        """Pick one cue of a batch.
+
+        Parameters
+        ----------
+        index : int
+            Its place in the batch.
+
+        Returns
+        -------
+        Trace
+        """
         whole("index", index, 0, len(self.cue) - 1 if self.is_batch else 0)
         if not self.is_batch:
             return self
@@ -218,17 +269,37 @@ class Trace(Summarised):
         )
 
     def cue_at(self, rows: Any = slice(None)) -> Floats:
-        """The cue that the network was working on in these rows."""
+        """Give the cue that the network was working on.
+
+        Parameters
+        ----------
+        rows : int, slice or array
+            Of this trace. By default, all.
+
+        Returns
+        -------
+        array
+            A cue for each of those rows.
+        """
         if self.presented is None:
             return np.broadcast_to(self.cue, np.shape(self.rounds[rows]) + self.cue.shape)
         cues = np.concatenate([self.cue[None], self.later["cue"]])
         return np.asarray(cues[np.searchsorted(self.presented, self.rounds[rows])])
 
     def lost(self, round: int, side: int) -> Bools:
-        """For each edge, whether it lost what layer `side` sent into it in that round.
+        """Tell which edges lost a message, in a trace of one cue.
 
-        `side` is 0 for the constraint nodes and 1 for the message nodes. The edges are those of
-        the forward graph, in the order of its `to_scipy().data`. The trace must be of one cue.
+        Parameters
+        ----------
+        round : int
+            When it was sent.
+        side : {0, 1}
+            Who sent it: the constraint nodes, or the message nodes.
+
+        Returns
+        -------
+        (edges,) array of bool
+            In the order of the forward graph's `to_scipy().data`.
         """
         from .losses import lost_on
 
@@ -242,7 +313,18 @@ class Trace(Summarised):
         return lost_on(self.key, side, int(round), drop, messages, graph.edges.constraint)
 
     def recalled(self, rows: Any = slice(None)) -> Floats:
-        """The message that the estimate in these rows stands for, in the units of the cue."""
+        """Give the message that the estimate stands for, in the units of the cue.
+
+        Parameters
+        ----------
+        rows : int, slice or array
+            Of this trace. By default, all.
+
+        Returns
+        -------
+        array
+            A message for each of those rows.
+        """
         if len(self.messages) < self.graph.n:
             raise InputError("the message needs a trace of all message nodes; record them all")
         if self.parts:
@@ -252,6 +334,13 @@ class Trace(Summarised):
         return source.message(self.graph, self["estimate"][rows])
 
     def save(self, path: str | Path) -> None:
+        """Write the trace to a file that `load` opens.
+
+        Parameters
+        ----------
+        path : str or Path
+            An .npz file.
+        """
         graphs: dict[int, Graph] = {}
         header, arrays = self._pack_all(graphs)
         header["graphs"] = _nest("graphs", [graph.pack() for graph in graphs.values()], arrays)
@@ -284,6 +373,7 @@ class Trace(Summarised):
 
     @classmethod
     def unpack(cls, header: Mapping[str, Any], arrays: Mapping[str, Any]) -> Trace:
+        """Internal: the trace in a saved file's header and arrays."""
         if "graphs" not in header:  # format 1
             return cls._unpack(header, arrays, Graph.unpack(header["graph"], arrays))
         graphs = [Graph.unpack(*packed) for packed in _nested("graphs", header, arrays)]

@@ -27,7 +27,17 @@ _HOLD_SECONDS = 4
 
 @dataclass(frozen=True, repr=False)
 class Animation:
-    """What `animate` returns. In a notebook it plays inline, as the interactive page."""
+    """What `animate` returns. In a notebook it plays inline, as the interactive page.
+
+    Attributes
+    ----------
+    story
+        The run, arranged for drawing.
+    path : Path or None
+        The file that was written.
+    megabytes : float
+        The size that the page aims to stay under.
+    """
 
     story: Story
     path: Path | None
