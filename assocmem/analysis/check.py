@@ -22,8 +22,18 @@ _FORMAT_1_NAMES = {"volume": "row_gain", "dozing": "skipping", "initial_dozing":
 
 @dataclass(frozen=True)
 class Difference:
-    """`step` is the name of the state that the step sets. `node` is an edge for a state of
-    the edges, and None for the pool.
+    """A recorded value that is not what the matrix form gives.
+
+    Attributes
+    ----------
+    round, cue : int
+        When, and for which cue of the batch.
+    step : str
+        The name of the state.
+    node : int or None
+        An edge for a state of the edges, and None for the pool.
+    recorded, expected : float
+        The two values.
     """
 
     round: int
@@ -43,7 +53,19 @@ class Difference:
 
 @dataclass(frozen=True, repr=False)
 class Check(Summarised):
-    """A deviation is relative to the largest value that its state has taken so far."""
+    """What `check` found. It is true if the trace agrees with the matrix form.
+
+    Attributes
+    ----------
+    ok : bool
+        Whether every value is within the tolerance.
+    max_deviation : float
+        Each deviation is relative to the largest value that its state has taken so far.
+    rounds : int
+        How many were checked.
+    first : Difference or None
+        The earliest value that is not.
+    """
 
     ok: bool
     max_deviation: float

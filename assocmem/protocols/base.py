@@ -169,7 +169,6 @@ class Protocol:
     message_state: ClassVar[tuple[str, ...]] = ("estimate",)
     # The states that equal what each layer sends. Where there is none, a trace records it too.
     sends: ClassVar[tuple[str | None, str | None]] = (None, None)
-    # Whether message nodes send only -1, 0 and +1, and whether constraint nodes do.
     spikes: ClassVar[bool] = False
     constraint_spikes: ClassVar[bool] = False
     # If the kernels are those of single neurons: the ones that make up each node.
@@ -182,10 +181,8 @@ class Protocol:
     skips_while: ClassVar[str | None] = None
     # A broadcast value that the pool sets when a run has reached its goal.
     ends_if: ClassVar[str | None] = None
-    # Rounds without a smaller residual after which a run counts as settled; 0 for never.
     patience: ClassVar[int] = 100
 
-    # The places in each layer's `to_pool` of which the pool takes the maximum, not the sum.
     constraint_maxima: ClassVar[tuple[int, ...]] = ()
     message_maxima: ClassVar[tuple[int, ...]] = ()
     # Only an EdgeProtocol has these.

@@ -17,10 +17,21 @@ from .scalar import soft
 class Bregman(Protocol):
     """Solves basis pursuit, `min l1(e)` subject to `B e = r`.
 
-    After every `inner` rounds a constraint node adds `gain` times its unexplained part to its
-    target. The penalty sets the speed and not the answer; by default it makes a node's
-    threshold the share `threshold` of the rms error that r suggests. `step` defaults to 1/L, and is
-    longer for a weak column. On a sparse graph each node takes its own from the edges around it.
+    It is IST, but each constraint node adds what is still unexplained to its target.
+
+    Parameters
+    ----------
+    step : float, optional
+        By default 1/L, where L is `graph.lipschitz`, and longer for a weak column. On a sparse
+        graph each node takes its own from the edges around it.
+    penalty : float, optional
+        It sets the speed, and not the answer.
+    inner : int
+        The rounds between two additions.
+    gain : float, optional
+        The share of the unexplained part that is added. By default 1, or less if messages are late.
+    threshold : float
+        The default penalty makes a node's threshold this share of the rms error that r suggests.
     """
 
     step: float | None = None

@@ -16,8 +16,12 @@ from .scalar import weighted_sum
 class Expander(EdgeProtocol):
     """A constraint tells each neighbour the gap: the change that would satisfy it alone.
 
-    A node adds a gap that over the share `majority` of its edges report. Gaps within `tolerance`
-    are equal; it defaults to the cue's noise floor, over the size of a weak weight.
+    Parameters
+    ----------
+    majority : float
+        A node adds a gap that over this share of its edges report.
+    tolerance : float, optional
+        Gaps this close are equal. By default, the cue's noise floor over a weak weight's size.
     """
 
     majority: float = 0.5

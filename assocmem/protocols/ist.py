@@ -14,10 +14,16 @@ from .scalar import soft
 
 @dataclass(frozen=True)
 class IST(Protocol):
-    """Minimises `penalty * l1(e) + norm(B e - r)^2 / 2`, so its answer is biased by the penalty.
+    """Iterative soft thresholding: the paper's own protocol, and the simplest.
 
-    `step` defaults to 1/L. `penalty` defaults to a tenth of rms(r), or the noise floor if that
-    is more, times the typical column norm.
+    It minimises `penalty * l1(e) + norm(B e - r)^2 / 2`, so its answer is biased by the penalty.
+
+    Parameters
+    ----------
+    step : float, optional
+        By default 1/L, where L is `graph.lipschitz`. It is stable below 2/L.
+    penalty : float, optional
+        By default a tenth of rms(r), or the noise floor if more, times the typical column norm.
     """
 
     step: float | None = None
