@@ -16,7 +16,7 @@ smartquotes_action = "D"  # dashes alone, or the prime of B' would become a quot
 default_role = "code"
 autodoc_member_order, autodoc_typehints = "bysource", "none"
 autodoc_inherit_docstrings = False  # or each protocol would repeat its base class
-napoleon_use_ivar = True
+napoleon_custom_sections = [("Attributes", "params_style")]  # allows several names on a line
 
 
 def setup(app):
