@@ -8,6 +8,7 @@ sys.modules["assocmem.plot"] = assocmem.plot  # so that the reference names it a
 
 project, release = "assocmem", assocmem.__version__
 extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.autosummary", "sphinx.ext.napoleon"]
+root_doc = "home"  # the README and the sidebar; index.md is the list of pages that GitHub shows
 templates_path = exclude_patterns = ["templates"]
 html_theme, html_title, html_show_copyright = "furo", f"{project} {release}", False
 
