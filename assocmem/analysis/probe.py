@@ -44,7 +44,7 @@ def ring(like: Graph) -> Graph:
 
 def uneven(graph: Graph) -> Graph:
     """The ring with columns of other sizes, so that B B' is no longer its own inverse."""
-    sizes = np.random.default_rng(2).choice([0.1, 1.0], graph.n)
+    sizes = 10 ** np.random.default_rng(2).uniform(-2, 0, graph.n)
     return _stored_like(graph, graph.matrix() * sizes)
 
 
