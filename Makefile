@@ -1,13 +1,18 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# With more threads, each worker's BLAS would spin against the other's.
+PYTEST := OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist worksteal
 
-.PHONY: demo test lint docs versions figures bench
+.PHONY: demo test slow-test lint docs versions figures bench
 
 demo: .venv/.base
 	$(BIN)/assocmem demo --out demo
 
 test: .venv/.dev
-	$(BIN)/pytest
+	$(PYTEST) -m "not slow"
+
+slow-test: .venv/.dev
+	$(PYTEST) -m slow
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

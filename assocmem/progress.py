@@ -13,7 +13,8 @@ _showing = threading.Lock()  # only the outermost call reports
 
 
 def _has_audience() -> bool:
-    return "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
+    is_notebook = type(sys.stderr).__module__.startswith("ipykernel")
+    return is_notebook or (sys.stderr is not None and sys.stderr.isatty())
 
 
 @contextmanager

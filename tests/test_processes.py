@@ -35,6 +35,7 @@ def copy_of_package(folder):
     return shutil.copytree(Path(am.__file__).parent, folder / "assocmem", ignore=ignored)
 
 
+@pytest.mark.slow
 def test_cold_processes_share_a_cache_that_heals_and_follows_edits(python, tmp_path):
     package = copy_of_package(tmp_path)
 
@@ -57,6 +58,7 @@ def test_a_disabled_compiler_is_refused_by_name(python):
         python("-c", COUNT_COMPILATIONS, NUMBA_DISABLE_JIT="1")
 
 
+@pytest.mark.slow
 def test_an_install_with_nowhere_to_write(python, tmp_path):
     package = copy_of_package(tmp_path)
     # A file in each cache folder's place stops even root from writing there.
@@ -106,6 +108,8 @@ def test_joblib_workers_with_read_only_memory_maps(paper):
 @pytest.mark.parametrize("count", [1, 40])
 def test_ctrl_c_ends_a_run_that_would_never_end(count):
     script = f"""
+import signal
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits SIG_IGN
 am.simulate(memory, cues[:{count}], rounds=1)
 print(flush=True)
 am.simulate(memory, cues[:{count}], rounds=10**12, record=False)
@@ -153,6 +157,7 @@ for name in sys.argv[1:]:
     assert long - short < 5000  # kB, of which the numbers alone would take 8,400
 
 
+@pytest.mark.slow
 def test_the_engine_with_bounds_checks_on(python):
     engine = Path(__file__).parent / "engine"
     assert " passed" in python(

@@ -27,6 +27,7 @@ def reason(atoms, cue, answer, alphabet=ALPHABET, sparsity=None, noise=None):
 
 
 @pytest.mark.parametrize("name", FAMILIES)
+@pytest.mark.slow
 def test_no_ok_is_false(name):
     counts = count_verdicts(name, 288, seed=0)
     assert counts["cues"] == 288 and counts["false ok"] == counts["ties"] == 0
