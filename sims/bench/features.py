@@ -115,6 +115,43 @@ def text_table(work, rows):
     return partial(work, table), None
 
 
+def learn_sparse(n):
+    graph = datasets.regular_graph(n, n // 2, 6, "signs", seed=0)
+    rows = datasets.graph_messages(graph, 300, seed=1)
+    write_table("x.csv", Table(rows))
+    return lambda: am.learn(rows, fan_in=20), "learn x.csv -o l.npz --fan-in 20"
+
+
+def on_sparse_graph(protocol, rounds, n, **faults):
+    graph = datasets.regular_graph(n, n // 2, 6, "signs", seed=0)
+    memory, cue = saved(am.Memory(graph), datasets.errors(n, n // 10, seed=2))
+    options = "".join(f" --hardware {name}={value}" for name, value in faults.items())
+    return (
+        lambda: am.simulate(memory, cue, protocol, rounds, hardware=am.Hardware(**faults)),
+        f"simulate m.npz y.csv -o t.npz --rounds {rounds} --protocol {protocol.name}{options}",
+    )
+
+
+def export(name, protocol, n, **faults):
+    run = on_sparse_graph(protocol, 20, n, **faults)[0]()
+    run.trace.save("t.npz")
+    return lambda: am.export(run, name), f"export t.npz -o {name}"
+
+
+def stream(protocol, count, rounds, n):
+    memory, cues = problem(n, count=count)
+    return lambda: am.Simulator(memory, cues[0], protocol, record=False).stream(cues, rounds), None
+
+
+def prune(n):
+    memory, cue = problem(n)
+    hardware = am.Hardware(prune=0.4)
+    return (
+        lambda: am.simulate(memory.graph.matrix(), cue, rounds=1, hardware=hardware),
+        "simulate m.npz y.csv -o t.npz --rounds 1 --hardware prune=0.4",
+    )
+
+
 def animation(name):
     return partial(on_trace, partial(am.animate, path=name), f"animate t.npz -o {name}")
 
@@ -130,11 +167,32 @@ CASES = {
     "Recall, sparse, degrees 4 to 15 (n)": (irregular, (20_011,), (200_003,)),
     "100 rounds, recorded (n)": (simulate, *SIZES),
     "The same with three faults (n)": (partial(simulate, drop=0.1, weight_bits=8, delay=1), *SIZES),
+    "100 rounds of BP, recorded (n)": (partial(on_sparse_graph, am.BP(), 100), (997,), (9973,)),
+    "500 steps of LIF, recorded (n)": (partial(on_sparse_graph, am.LIF(), 500), (997,), (9973,)),
+    "100 integer rounds, recorded (n)": (
+        partial(on_sparse_graph, am.Bregman(), 100, integer=True),
+        (997,),
+        (9973,),
+    ),
+    "Export to Brian 2 (n)": (partial(export, "net.py", am.LIF()), (997,), (9973,)),
+    "Test vectors of 20 rounds (n)": (
+        partial(export, "vectors", am.IST(), integer=True),
+        (997,),
+        (9973,),
+    ),
+    "A stream of 100 cues, 50 rounds each (n)": (
+        partial(stream, am.Bregman(), 100, 50),
+        (101,),
+        (331,),
+    ),
+    "`Hebbian` on 2,000 examples (n)": (partial(stream, am.Hebbian(), 2000, 2), (101,), (331,)),
+    "Pruning and its refit (n)": (prune, (331,), (997,)),
     "`check` of 100 rounds (n)": (partial(on_trace, am.check, "check t.npz"), *SIZES),
     "GIF of 100 rounds (n)": (animation("a.gif"), *SIZES),
     "HTML of 100 rounds (n)": (animation("a.html"), *SIZES),
     "`learn`, exact (n, examples)": (learn, (101, 300), (3001, 3500)),
     "`learn`, noisy (n, examples, noise)": (learn, (101, 10_000, 0.3), (1009, 10_000, 0.3)),
+    "`learn`, sparse, from 300 examples (n)": (learn_sparse, (400,), (4000,)),
     "A dictionary of 2n atoms (n, examples)": (learn_dictionary, (61, 8000), (251, 30_000)),
     "Dictionary recall (n, cues)": (dictionary_recall, (61, 1), (251, 1000)),
     "`audit` (n)": (partial(on_memory, partial(am.audit, am.IST()), "audit m.npz"), *SIZES),
