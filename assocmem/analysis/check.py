@@ -156,7 +156,9 @@ def _with_present_names(trace: Trace) -> Trace:
         return {_FORMAT_1_NAMES.get(name, name): value for name, value in values.items()}
 
     return replace(
-        trace, states=renamed(trace.states), constants={"since": 0.0} | renamed(trace.constants)
+        trace,
+        states=renamed(trace.states),
+        constants={"since": np.zeros(())} | renamed(trace.constants),
     )
 
 
