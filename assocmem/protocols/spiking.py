@@ -61,7 +61,7 @@ class Spiking(Protocol):
             guesses = np.abs(graph.operator.adjoint(problem.demand)) * reciprocal(strength)
             quantum = 1.5 * guesses.max(axis=1)
         # A lost spike is a large error, which a quick potential would answer with more spikes.
-        missed = max(problem.hardware.drop, (1 - problem.hardware.update) / 4)
+        missed = max(problem.hardware.drop, 1 - problem.hardware.update)
         usual_step = problem.caution / graph.lipschitz / (1 + 20 * missed**0.7)
         usual_step *= problem.yields[1] / max(problem.yields[0], 1e-9)
         return Setup(

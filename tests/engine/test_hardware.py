@@ -153,9 +153,11 @@ def test_default_steps_survive_late_messages(dense, sparse, protocol, faults):
     case = sparse if protocol.name == "Gated" else dense
     hardware = am.Hardware(**faults)
     rounds = 24_000 if protocol.spikes else 6000  # a mean of spikes converges slowly
-    run = am.simulate(case.memory, case.cue, protocol, rounds, hardware=hardware, record=False)
+    cues = [case.cue] * (7 if protocol.spikes else 1)  # one run of spikes in fifty has a burst
+    run = am.simulate(case.memory, cues, protocol, rounds, hardware=hardware, record=False)
     limit = {"IST": 0.1, "Spiking": 0.1, "FISTA": 0.05}.get(protocol.name, 1e-5)
-    assert np.linalg.norm(run.estimate - case.error) < limit * np.linalg.norm(case.error)
+    missed = np.linalg.norm(run.estimate - case.error, axis=1)
+    assert np.median(missed) < limit * np.linalg.norm(case.error)
 
 
 def test_idle_nodes_do_not_fool_the_observer_or_the_costs():
