@@ -308,7 +308,7 @@ class Trace(Summarised):
             raise InputError("lost needs the trace of one cue; pick it with trace.of_cue(i)")
         if self.key is None or not self.hardware:
             return np.zeros(graph.edge_count, bool)
-        messages = np.repeat(np.arange(graph.n), graph.message_degrees)
+        messages = graph.edges.messages()
         drop, side = self.hardware.get("drop", 0.0), whole("side", side, 0, 1)
         return lost_on(self.key, side, int(round), drop, messages, graph.edges.constraint)
 

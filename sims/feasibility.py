@@ -4,9 +4,9 @@ import warnings
 
 import matplotlib.pyplot as plt
 import numpy as np
-from scipy.stats import binomtest
 
 import assocmem as am
+from assocmem.analysis.trials import wilson_interval
 from assocmem.viz.style import SERIES
 
 from ._figures import measured, save
@@ -110,7 +110,7 @@ def measure():
                         memory, hardware = relearned(memory, messages[CUES:], hardware, seed)
                     counts += recalled(memory, messages, hardware, seed, model)
                 for load, count in zip(LOADS, counts, strict=True):
-                    low, high = binomtest(count, SEEDS * CUES).proportion_ci(method="wilson")
+                    low, high = wilson_interval(count, SEEDS * CUES)
                     row = {"graph": kind, "load": load, "fault": fault, "size": size}
                     yield row | {"recalled": count / (SEEDS * CUES), "low": low, "high": high}
 

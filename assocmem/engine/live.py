@@ -91,7 +91,7 @@ class LiveEngine(Engine):
         self._catch_up()
         if self.chip is None:
             self.chip, self.delivery = chip, chip.wire(self.net, ends=self.ends)
-        died = self._died or tuple(-alive.astype(np.int64) for alive in chip.alive)
+        died = self._died or chip.dead_from_start()
         self._died = tuple(rounds.copy() for rounds in died)
         for side, dying in enumerate(doomed):
             self._died[side][dying[chip.alive[side][dying] > 0]] = self.now
@@ -103,9 +103,8 @@ class LiveEngine(Engine):
         if len(doomed[1]):
             spent, saturated = self.cue_costs.copy(), self.net.tally[..., SATURATED].copy()
             self._take(self.stimulus)
-            self.net.tally[..., SATURATED] = (
-                saturated  # the cue is still there, and is not sent again
-            )
+            # The cue is still there, and is not sent again.
+            self.net.tally[..., SATURATED] = saturated
             self.cue_costs = spent if self.now else self.cue_costs - spent
         if self.now == 0 and not self._presented:
             self._first = self.problem, self.setup
@@ -149,9 +148,10 @@ class LiveEngine(Engine):
         fill(net.shared.T, self.setup.shared, self.protocol)
         if self.now == 0:  # later, the broadcast is the pool's state, and carries on
             fill(net.shared.T[len(self.setup.shared) :], self.setup.broadcast, self.protocol)
+        by_unit = self.units.setup(self.setup)
         for layer, name in zip(net[:2], LAYERS, strict=True):
             rows = layer.rows[:, STATE + layer.states :, : layer.size].swapaxes(0, 1)
-            fill(rows, getattr(self.units.setup(self.setup), name), self.protocol)
+            fill(rows, getattr(by_unit, name), self.protocol)
         self._allow(problem)
 
     def _set_up(self, problem: Problem) -> Setup:

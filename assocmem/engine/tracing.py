@@ -29,7 +29,7 @@ def trace_of(engine: Engine, source: Source, **events: Any) -> Trace | None:
         if built.forward is not engine.graph:
             fields["built"] = (built.layout,) * 2 if protocol.plasticity else chip.graphs()
         if not all(alive.all() for alive in chip.alive):
-            fields["died"] = tuple(-alive.astype(np.int64) for alive in chip.alive)
+            fields["died"] = chip.dead_from_start()
         is_random = chip.hardware.drop or chip.hardware.update < 1
         if is_random and not protocol.neurons:  # whose losses are not those of edges
             fields["key"] = chip.keys

@@ -20,6 +20,10 @@ class Edges(NamedTuple):
     constraint: NDArray[np.uint32]
     weight: Floats
 
+    def messages(self) -> Ints:
+        """The message node of each edge."""
+        return np.repeat(np.arange(len(self.start) - 1), np.diff(self.start))
+
     @classmethod
     def of(cls, columns: Any) -> Edges:
         """From a scipy CSC array, whose memory they share."""

@@ -87,6 +87,10 @@ class Chip:
         ends = np.append(np.flatnonzero(np.diff(alive)) + 1, len(alive))
         self.run_ends[side][:] = np.repeat(ends, np.diff(ends, prepend=0))
 
+    def dead_from_start(self) -> tuple[NDArray[np.int64], ...]:
+        """The nodes that are dead now, as `Trace.died` has those that never lived."""
+        return tuple(-alive.astype(np.int64) for alive in self.alive)
+
     @property
     def layout(self) -> Graph:
         """The edges that carry messages. One of weight zero counts only if it can learn."""
@@ -249,7 +253,7 @@ class Chip:
         history = [self._history(2, (end.outgoing, len(end.weight))) for end in ends]
         for past, end in zip(history, ends, strict=True):
             past[:] = end.table[:, None, end.incoming : end.incoming + end.outgoing]
-        messages = np.repeat(np.arange(graph.n, dtype=np.uint32), graph.message_degrees)
+        messages = graph.edges.messages().astype(np.uint32)
         return FaultyEdges(
             per_edge.blocks_of(graph),
             True,

@@ -156,7 +156,7 @@ def wire(
     if len(ends) < m * n and not (graph.is_sparse or plastic or spiking):
         # Rounding leaves a few gaps in a table. Filled with zeros, it runs in SIMD again.
         places, tables = (
-            np.repeat(np.arange(n), graph.message_degrees) * m + ends,
+            graph.edges.messages() * m + ends,
             np.zeros((2, m * n)),
         )
         tables[:, places] = weights
@@ -170,9 +170,8 @@ def wire(
     axons = Axons(np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0))
     if spiking and graph.edge_count < graph.m * graph.n:  # a complete graph runs in SIMD
         order = np.argsort(graph.edges.constraint, kind="stable")
-        messages = np.repeat(np.arange(graph.n), graph.message_degrees)
         first = np.append(0, np.cumsum(graph.constraint_degrees))
-        axons = Axons(first, messages[order], weights[0][order])
+        axons = Axons(first, graph.edges.messages()[order], weights[0][order])
     return EdgeList(
         *usual_fields(net, graph.n if len(axons.start) else 256),
         start,
