@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from .errors import InputError
 
 Floats = NDArray[np.float64]
+Singles = NDArray[np.float32]
 Ints = NDArray[np.int64]
 Bools = NDArray[np.bool_]
 

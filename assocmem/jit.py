@@ -24,7 +24,7 @@ ARITHMETIC: dict[str, Any] = {
     "fastmath": {"reassoc", "contract", "nsz", "arcp"},
     "error_model": "numpy",
 }
-# Compiled code allocates nothing, so it can do without reference counts on its arrays.
+# Code that allocates nothing can do without reference counts on its arrays.
 NO_ALLOCATION: dict[str, Any] = {**ARITHMETIC, "_nrt": False}
 # A call would copy every field of every array in its arguments.
 INLINED: dict[str, Any] = {**NO_ALLOCATION, "forceinline": True}
@@ -98,7 +98,11 @@ def _has_sound_cache(function: Any) -> bool:
 
 
 @functools.cache
-def entry(function: F, variant: str = "") -> F:
-    """`function` compiled to be called from Python, with one set of argument types a variant."""
-    decorator = functools.partial(numba.njit, nogil=True, no_cfunc_wrapper=True, **NO_ALLOCATION)
+def entry(function: F, variant: str = "", allocates: bool = False) -> F:
+    """`function` compiled to be called from Python, with one set of argument types a variant.
+
+    One that `allocates` counts references, so it should leave its loops to routines.
+    """
+    flags = ARITHMETIC if allocates else NO_ALLOCATION
+    decorator = functools.partial(numba.njit, nogil=True, no_cfunc_wrapper=True, **flags)
     return cast(F, build(decorator, function, variant))

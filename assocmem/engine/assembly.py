@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,12 +12,11 @@ from ..errors import InputError
 from ..graph import Graph
 from ..inputs import Bools, require_room, whole
 from ..protocols.base import EdgeProtocol, Problem, Protocol, Setup
-from .kernels import compile_layer
+from .kernels import CompiledLayer, compile_layer
 from .state import (
     POOL_WIDTH,
     SENT,
     STATE,
-    TALLY_WIDTH,
     Layer,
     Network,
     aligned_zeros,
@@ -37,45 +36,77 @@ def assemble(
     heard: Bools | None,
 ) -> Network:
     """The nodes with their constants, and with every state at zero."""
-    _check_names(protocol, setup)
-    cues = len(problem.target)
-    if cues * (graph.m + graph.n) > 1e6:
-        size = 8 * cues * (graph.m + graph.n) * (8 + len(protocol.message_state))
+    kinds, places = _compiled(protocol, setup)
+    cues, (m, n) = len(problem.target), graph.shape
+    if cues * (m + n) > 1e6:
+        size = 8 * cues * (m + n) * (8 + len(protocol.message_state))
         require_room(f"the state for {cues:,} cues", size, "simulate fewer cues at a time")
-    constants = {**setup.shared, **setup.broadcast}
-    shared = np.empty((cues, len(constants)))
-    fill(shared.T, constants, protocol)
-    totals = aligned_zeros((2, cues, parts, POOL_WIDTH))
-    widths, nodes, layers = (padded(graph.m), padded_messages(graph.n)), [], []
-    for name, size, width in zip(LAYERS, graph.shape, widths, strict=True):
-        states, own = len(getattr(protocol, f"{name}_state")), getattr(setup, name)
-        rows = aligned_zeros((cues, STATE + states + len(own), width))
+    shared = np.empty((cues, len(setup.shared) + len(setup.broadcast)))
+    fill(shared.T, {**setup.shared, **setup.broadcast}, protocol)
+    sums, layers = aligned_zeros((3, cues, parts, POOL_WIDTH)), []
+    for side, size, width, own in (
+        (0, m, padded(m), setup.constraint),
+        (1, n, padded_messages(n), setup.message),
+    ):
+        states, (kernel, pool, _, draws), maxima = kinds[side]
+        rows = aligned_zeros((cues, STATE + states + len(own) + draws, width))
         fill(rows[:, STATE + states :, :size].swapaxes(0, 1), own, protocol)
-        nodes.append((rows, size, states))
-    for side, name in enumerate(LAYERS):
-        (rows, size, states), bits = nodes[side], 0
-        kernel, pool, _, draws = compile_layer(protocol, setup, name)
         if draws:
-            keyless, rows = rows, aligned_zeros((cues, rows.shape[1] + 1, widths[side]))
-            rows[:, :-1], rows[:, -1, :size] = keyless, problem.keys(name)
-        for place in getattr(protocol, f"{name}_maxima"):
-            bits |= 1 << whole(f"a place in {name}_maxima", place, 0, POOL_WIDTH - 1)
-            totals[side, :, :, place] = -np.inf
-        degrees = graph.degrees[side]
-        layers.append(Layer(rows, size, states, degrees, kernel, pool, bits, totals[side]))
-    listening, skipping = protocol.listens_if, protocol.skips_while
-    return Network(
-        layers[0],
-        layers[1],
-        shared,
-        aligned_zeros((cues, parts, TALLY_WIDTH)),
-        np.zeros((0, 0)) if heard is None else np.array(heard, float, order="C"),
+            rows[:, -1, :size] = problem.keys(LAYERS[side])
+        bits = 0
+        for place in maxima:
+            bits |= 1 << place
+            sums[side, :, :, place] = -np.inf
+        layers.append(
+            Layer(rows, size, states, graph.degrees[side], kernel, pool, bits, sums[side])
+        )
+    cut_off = np.zeros((0, 0)) if heard is None else np.array(heard, float, order="C")
+    return Network(layers[0], layers[1], shared, sums[2], cut_off, *places, parts)
+
+
+class _Kind(NamedTuple):
+    """What a layer's nodes have in common."""
+
+    states: int
+    code: CompiledLayer
+    maxima: tuple[int, ...]
+
+
+# Each layer's kind, and the rows and columns that `Network` names.
+_Compiled = tuple[list[_Kind], tuple[int, int, int, int]]
+
+
+def _compiled(protocol: Protocol, setup: Setup) -> _Compiled:
+    if not is_built_in(protocol):  # a user's may have changed since its last run
+        return _compile(protocol, setup)
+    return _compile_once(protocol, *map(tuple, vars(setup).values()))
+
+
+@functools.lru_cache(maxsize=64)
+def _compile_once(protocol: Protocol, *names: tuple[str, ...]) -> _Compiled:
+    return _compile(protocol, Setup(*map(dict.fromkeys, names)))
+
+
+def _compile(protocol: Protocol, setup: Setup) -> _Compiled:
+    """It reads only the names of the constants."""
+    _check_names(protocol, setup)
+    kinds = []
+    for name in LAYERS:
+        given, what = getattr(protocol, f"{name}_maxima"), f"a place in {name}_maxima"
+        maxima = tuple(whole(what, place, 0, POOL_WIDTH - 1) for place in given)
+        states = len(getattr(protocol, f"{name}_state"))
+        kinds.append(_Kind(states, compile_layer(protocol, setup, name), maxima))
+    shared, rows = [*setup.shared, *setup.broadcast], [*protocol.message_state, *setup.message]
+    return kinds, (
         STATE + protocol.constraint_state.index("residual"),
-        STATE + [*protocol.message_state, *setup.message].index(listening) if listening else -1,
-        list(constants).index(skipping) if skipping else -1,
-        list(constants).index(protocol.ends_if) if protocol.ends_if else -1,
-        parts,
+        STATE + rows.index(protocol.listens_if) if protocol.listens_if else -1,
+        shared.index(protocol.skips_while) if protocol.skips_while else -1,
+        shared.index(protocol.ends_if) if protocol.ends_if else -1,
     )
+
+
+def is_built_in(protocol: Protocol) -> bool:
+    return type(protocol).__module__.startswith("assocmem.")
 
 
 def _check_names(protocol: Protocol, setup: Setup) -> None:
@@ -120,7 +151,10 @@ def fill(rows: Any, constants: Mapping[str, Any], protocol: Protocol) -> None:
     """Put each constant in its row, of the shape (cues,) or (cues, nodes)."""
     for row, (name, value) in enumerate(constants.items()):
         try:
-            np.copyto(rows[row], value)
+            if type(value) is float:
+                rows[row] = value
+            else:
+                np.copyto(rows[row], value)  # which refuses what is not a real number
         except (ValueError, TypeError):
             axes = "(cues,)" if rows.ndim == 2 else "(cues, nodes)"
             got = f"shape {value.shape}" if np.ndim(getattr(value, "T", 0)) else repr(value)[:60]

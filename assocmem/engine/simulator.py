@@ -27,7 +27,7 @@ from .native.threads import thread_count
 from .recorder import Record, Recorder
 from .rounds import KernelFailure
 from .scheduling import Scheduler
-from .state import SATURATED, Layer
+from .state import SATURATED, STATE, Layer
 from .stimulus import Stimulus
 from .stopping import DIVERGED, OUT_OF_ROUNDS, RUNNING, Stopping, watch
 from .units import units_of
@@ -227,6 +227,8 @@ class Engine:
         return layer.rows[:, row, : layer.size].copy()
 
     def state(self, name: str) -> Floats:
+        if self.units.count == 1 and name in (states := self.protocol.message_state):
+            return self.row(1, STATE + states.index(name))
         for side in range(2):
             rows = named_rows(self.protocol, side)
             if of_units := self.units.names(rows).get(name):

@@ -19,7 +19,6 @@ INBOX, SENT, STATE = 0, 1, 2
 # PLASTICITY. The later ones are pairs: for constraint nodes, then for message nodes.
 ENERGY, SATURATED, FAILED, REWEIGHTED = range(4)
 MESSAGES, OPERATIONS, LOST, IDLE = range(4, 12, 2)
-TALLY_WIDTH = 16
 POOL, PLASTICITY = -1, -2
 POOL_WIDTH = 32
 # Node counts are padded to whole SIMD vectors and whole delivery tiles.
@@ -41,7 +40,7 @@ class Network(NamedTuple):
     constraints: Layer
     messages: Layer
     shared: Floats  # (cues, constants and broadcast)
-    tally: Floats  # (cues, parts, TALLY_WIDTH): whole cache lines for each thread
+    tally: Floats  # (cues, parts, POOL_WIDTH): whole cache lines for each thread
     heard: Floats  # (cues, m): 0 at a constraint node whose edges are cut; empty if none is
     residual_row: int
     # A message node with a zero in this row ignores its inbox, while that column of `shared` is

@@ -9,7 +9,7 @@ import numpy as np
 from ..inputs import Floats
 from ..protocols.base import Setup
 from ..trace import Source, Trace
-from .assembly import LAYERS, named_rows, written_on_edges
+from .assembly import LAYERS, is_built_in, named_rows, written_on_edges
 from .delivery.mixed import MixedDelivery
 from .simulator import Engine
 
@@ -47,7 +47,7 @@ def trace_of(engine: Engine, source: Source, **events: Any) -> Trace | None:
         edges=recorder.edges if any(edge_layers) else None,
         last_round=engine.watch["rounds"].copy(),
         hardware=engine.hardware.faults() | {"seed": engine.seed} if engine.hardware else None,
-        built_in=type(protocol).__module__.startswith("assocmem."),
+        built_in=is_built_in(protocol),
         mixed_precision=isinstance(engine.delivery, MixedDelivery),
         **source._replace(cue=source.cue.copy())._asdict(),
         **fields | events,

@@ -102,6 +102,10 @@ class Operator(ABC):
         """(n, rank): an orthonormal basis of the x with B x = 0, if B is stored through one."""
         return None
 
+    def overlap_energy(self, nodes: Ints) -> Floats | None:
+        """For each column b outside C, at least |C'b|^2, if B's structure gives that cheaply."""
+        return None
+
     def degrees(self) -> tuple[Ints, Ints]:
         """How many edges each node has. Without a stored table, every pair counts as joined."""
         m, n = self.shape

@@ -27,7 +27,6 @@ from ..protocols.mixture import nonzero_values
 from ..recall import policy
 from ..recall.exact_plan import HardConstraints
 from ..recall.loop import Options, run_plans
-from ..recall.plan import RECALLED
 from ..recall.result import Log, Result
 from ..summary import Summarised
 from ..trace import Source, scaled
@@ -268,9 +267,7 @@ class Memory(Summarised):
             constraints = self._by_default(alphabet)
         graph = self.graph if protocol else self.basis.sparse or self.basis.graph
         log = run_plans(constraints.plan, without_infinity(cues), graph, options)
-        # Under hard constraints, a cue fits or it does not.
-        fits = (log.answers.status == RECALLED) & ~(abs(cues - log.answers.message) > 0).any(axis=1)
-        log.answers.extras |= {"std": np.broadcast_to(self._std, cues.shape), "p_value": 1.0 * fits}
+        log.answers.extras["std"] = self._std
         return log
 
     @cached_property

@@ -10,13 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from ..engine import stopping
-from ..engine.costs import COST_KINDS
 from ..engine.delivery.choice import delivery_for
 from ..engine.native.threads import in_parallel, one_blas_thread, thread_count
 from ..engine.native.tiles import TILE_CUES
 from ..engine.recorder import Record
 from ..engine.simulator import Engine, check_options
+from ..engine.stopping import DIVERGED
 from ..engine.tracing import trace_of
 from ..graph import Graph
 from ..hardware import Hardware
@@ -53,39 +52,41 @@ def run_plans(
     threads = thread_count(options.threads)
     # The faults of a cue depend on how many copies of it came before, so those run as one piece.
     pieces = [slice(None)] if options.hardware else _pieces(len(cues), graph, threads)
-    if options.record:
-        budget = options.record.budget / len(pieces)
-        options = replace(options, record=replace(options.record, budget=budget))
-
-    finished = itertools.count(1)
     # BLAS's threads would go on spinning against ours.
-    blas = one_blas_thread() if cues.size > _FEW_ENTRIES else nullcontext()
-    with blas, progress_bar("recalling", len(pieces) * (len(pieces) > 2)) as show:
+    with one_blas_thread() if cues.size > _FEW_ENTRIES else nullcontext():
+        if len(pieces) == 1:
+            with progress_bar("recalling"):
+                return _run_plan(plan_for(cues), len(cues), options)
+        if options.record:
+            budget = options.record.budget / len(pieces)
+            options = replace(options, record=replace(options.record, budget=budget))
+        finished = itertools.count(1)
+        with progress_bar("recalling", len(pieces) * (len(pieces) > 2)) as show:
 
-        def run(piece: slice) -> Log:
-            log = _run_plan(plan_for(cues[piece]), len(cues[piece]), options)
-            show(next(finished))
-            return log
+            def run(piece: slice) -> Log:
+                log = _run_plan(plan_for(cues[piece]), len(cues[piece]), options)
+                show(next(finished))
+                return log
 
-        logs = in_parallel(run, pieces, threads)
-    return logs[0] if len(logs) == 1 else Log.join(logs)
+            return Log.join(in_parallel(run, pieces, threads))
 
 
 def _run_plan(plan: Plan, count: int, options: Options) -> Log:
-    counts = np.zeros((COST_KINDS, count), np.int64)
     stages: list[Logged] = []
-    limit, outcome = options.rounds or stopping.NEVER, None
+    left, outcome = np.full(count, options.rounds) if options.rounds else None, None
     while True:
         try:
             stage = plan.send(outcome)  # type: ignore[arg-type]
         except StopIteration as done:
-            return Log(done.value, counts, stages)
-        rule, left = stage.stopping, limit - counts[0, stage.cues]
+            return Log(done.value, stages)
+        rule = stage.stopping
+        if left is not None:
+            rule = replace(rule, rounds=np.minimum(rule.rounds, left[stage.cues]))
         engine = Engine(
             stage.graph,
             stage.stimulus,
             stage.protocol,
-            replace(rule, rounds=np.minimum(rule.rounds, left)) if options.rounds else rule,
+            rule,
             hardware=options.hardware,
             seed=options.seed,
             record=options.record or False,
@@ -93,18 +94,19 @@ def _run_plan(plan: Plan, count: int, options: Options) -> Log:
             mixed_precision=stage.mixed_precision,
         )
         engine.run()
-        cost, watch, name = engine.counts(), engine.watch, stage.protocol.name
-        counts[:, stage.cues] += cost
-        ending = np.where(engine.diverged(), stopping.DIVERGED, watch["ending"])
-        estimate = engine.state("estimate")
-        why = engine.why_diverged() if stopping.DIVERGED in ending.tolist() else ""
+        counts, watch, name = engine.counts(), engine.watch, stage.protocol.name
+        ending, why, spent = watch["ending"], "", np.zeros(len(watch), bool)
+        if any(engine.diverged().tolist()):
+            ending, why = np.where(engine.diverged(), DIVERGED, ending), engine.why_diverged()
+        if left is not None:
+            left[stage.cues] -= counts[0]
+            spent = left[stage.cues] <= 0
+        estimate, state = engine.state("estimate"), stage.reads and engine.state(stage.reads)
         outcome = Outcome(
-            len(stages), estimate, ending, watch["best_round"], cost[0] >= left, cost[0], why
+            len(stages), estimate, ending, watch["best_round"], spent, counts[0], why, state
         )
-        if stage.reads:
-            outcome = outcome._replace(state=engine.state(stage.reads))
         trace = trace_of(engine, stage.source)
-        stages.append(Logged(name, stage.finishes or name, stage.graph, stage.cues, cost, trace))
+        stages.append(Logged(name, stage.finishes or name, stage.graph, stage.cues, counts, trace))
         del engine, stage  # before the next stage allocates its own
 
 

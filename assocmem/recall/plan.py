@@ -47,7 +47,7 @@ class Outcome(NamedTuple):
     spent: Bools  # whether the user's limit leaves no more rounds
     rounds: Ints  # that it took
     why_diverged: str  # if any cue did
-    state: Any = None  # the one that the stage `reads`
+    state: Any  # the one that the stage `reads`
 
 
 @dataclass

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 
@@ -21,8 +21,8 @@ from ..protocols.gated import Gated
 from ..protocols.mixture import MixtureVAMP
 from ..protocols.refit import Refit
 from ..protocols.vamp import VAMP
-from ..verdict.exact import RESOLUTION
 from ..verdict.tolerance import MAGNIFIED, MISFIT, Findings
+from ..verdict.uniqueness import RESOLUTION
 
 _LONG = 10_000
 
@@ -112,7 +112,7 @@ def default(
     attempts += [partial(_reweighted, graph, power) for power in (-0.5, 0.5)]
     if basis.scale is not None:  # balancing changes the l1 norm, and so basis pursuit's answer
         attempts.append(lambda: _pursuit(plain().graph, 0.25, _LONG, balanced=False))
-    return attempts
+    return list(map(cache, attempts))
 
 
 def filling(graph: Graph) -> Attempt:

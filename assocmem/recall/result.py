@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..cues import Given
-from ..engine.costs import Costs
+from ..engine.costs import COST_KINDS, Costs
 from ..graph import Graph
 from ..inputs import Floats, Ints, frozen
 from ..summary import Summarised
@@ -19,8 +20,6 @@ from ..trace import Ending, Trace
 from .plan import RECALLED, Answers
 
 _STATUSES = np.array(["recalled", "ambiguous", "out_of_rounds", "diverged"])
-# Extras that have a value for each entry, and so follow the order of the user's columns.
-_BY_ENTRY = ("std",)
 
 
 def shaped(values: NDArray[Any], single: bool) -> Any:
@@ -43,7 +42,6 @@ class Log(NamedTuple):
     """All that the loop saw of a batch."""
 
     answers: Answers
-    counts: Ints
     stages: list[Logged]
 
     @staticmethod
@@ -52,7 +50,7 @@ class Log(NamedTuple):
         alike: dict[Any, list[Logged]] = defaultdict(list)
         reasons: dict[int, str] = {}
         keys, first = [], 0
-        for answers, _, stages in pieces:
+        for answers, stages in pieces:
             own = [(at, s.protocol, s.credited, id(s.graph)) for at, s in enumerate(stages)]
             for key, stage in zip(own, stages, strict=True):
                 alike[key].append(stage._replace(cues=first + stage.cues))
@@ -74,8 +72,7 @@ class Log(NamedTuple):
             max(a.note for a in each),
             {name: np.concatenate([a.extras[name] for a in each]) for name in each[0].extras},
         )
-        counts = np.concatenate([piece.counts for piece in pieces], axis=1)
-        return Log(answers, counts, [_as_one(alike[key]) for key in place])
+        return Log(answers, [_as_one(alike[key]) for key in place])
 
     def trace(self) -> Trace | None:
         """For each cue, the run of the stage that gave its answer, and what led up to it."""
@@ -156,91 +153,119 @@ class StageResult(Summarised):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Result(Summarised):
-    """What `recall` returns. For a batch, `ok` to `costs` and `p_value` have a value for each cue.
+    """What `recall` returns.
 
-    Attributes
-    ----------
-    message : array
-        The answer, shaped like the cues. If it is not `ok`, it is the best estimate.
-    error : array
-        `cue - message`, so NaN where an entry was missing.
-    ok : bool
-        Whether the answer passed every test, and can be trusted.
-    status : str
-        "recalled" if `ok`; or "ambiguous", "out_of_rounds" or "diverged".
-    reason : str
-        Why it is not `ok`, in a sentence; or "".
-    rounds : int
-        Over all stages.
-    protocol : str
-        The name of the one that answered.
-    costs : Costs
-        Over all stages.
-    stages : tuple of StageResult
-        What ran, in order.
-    note : str
-        The entries that no constraint protects; and if a run diverged, the steps that are stable.
-    trace : Trace or None
-        If it was recorded, the run of the stage that answered.
-    std : array
-        The uncertainty of each entry of `message`. None for a dictionary memory.
-    p_value : float
-        The share of valid messages that fit as badly as the cue. None for a dictionary memory.
-    coefficients : array or None
-        For a dictionary memory, the size of each atom in `message`.
+    For a batch, all but `stages`, `note` and `trace` have a row or a value for each cue.
     """
 
-    message: Floats
-    error: Floats
-    ok: Any
-    status: Any
-    reason: Any
-    rounds: Any
-    protocol: Any
-    costs: Costs
-    stages: tuple[StageResult, ...]
-    note: str = ""
-    trace: Trace | None = None
-    std: Any = None
-    p_value: Any = None
-    coefficients: Floats | None = None
+    # Attributes are put in shape when they are read. A short recall would spend a tenth on them.
+    _log: Log
+    _error: Floats
+    _given: Given
 
     @classmethod
     def of(cls, log: Log, cues: Floats, given: Given) -> Result:
         """Internal: from the log of a batch."""
-        answers, single = log.answers, given.single
+        return cls(log, cues - log.answers.message, given)
 
-        def own(trace: Trace | None) -> Trace | None:
-            return trace.of_cue(0) if trace and single else trace
+    def _by_cue(self, values: Any) -> Any:
+        return None if values is None else shaped(values, self._given.single)
 
-        reason = np.full(len(cues), "", object)
-        for cue, text in answers.reasons.items():
-            reason[cue] = text
-        by_cue = answers.extras | {
-            "message": answers.message,
-            "error": cues - answers.message,
-            "ok": answers.status == RECALLED,
-            "status": _STATUSES[answers.status],
-            "reason": reason,
-            "protocol": np.array([stage.credited for stage in log.stages]).take(answers.stage),
-        }
-        for name in {"message", "error", *_BY_ENTRY} & by_cue.keys():
-            by_cue[name] = given.restored(by_cue[name], is_message=name == "message")
+    def _by_entry(self, rows: Floats, is_message: bool = False) -> Any:
+        return self._by_cue(self._given.restored(rows, is_message))
+
+    def _own(self, trace: Trace | None) -> Trace | None:
+        return trace.of_cue(0) if trace and self._given.single else trace
+
+    @cached_property
+    def message(self) -> Floats:
+        """The answer, shaped like the cues. If it is not `ok`, it is the best estimate."""
+        message: Floats = self._by_entry(self._log.answers.message, is_message=True)
+        return message
+
+    @cached_property
+    def error(self) -> Floats:
+        """`cue - message`, so NaN where an entry was missing."""
+        error: Floats = self._by_entry(self._error)
+        return error
+
+    @cached_property
+    def ok(self) -> Any:
+        """Whether the answer passed every test, and can be trusted."""
+        return self._by_cue(self._log.answers.status == RECALLED)
+
+    @cached_property
+    def status(self) -> Any:
+        """One of "recalled" (if `ok`), "ambiguous", "out_of_rounds" and "diverged"."""
+        return self._by_cue(_STATUSES[self._log.answers.status])
+
+    @cached_property
+    def reason(self) -> Any:
+        """Why it is not `ok`, in a sentence; or ""."""
+        reasons = self._log.answers.reasons
+        return self._by_cue(np.array([reasons.get(c, "") for c in range(len(self._error))], object))
+
+    @property
+    def rounds(self) -> Any:
+        """The rounds of all stages."""
+        return self.costs.rounds
+
+    @cached_property
+    def protocol(self) -> Any:
+        """The name of the protocol that answered."""
+        names = np.array([stage.credited for stage in self._log.stages])
+        return self._by_cue(names[self._log.answers.stage])
+
+    @cached_property
+    def costs(self) -> Costs:
+        """The costs of all stages."""
+        counts = np.zeros((COST_KINDS, len(self._error)), np.int64)
+        for stage in self._log.stages:
+            counts[:, stage.cues] += stage.counts
+        return Costs.of(counts, self._given.single)
+
+    @cached_property
+    def stages(self) -> tuple[StageResult, ...]:
+        """What ran, in order."""
         stages = []
-        for protocol, _, graph, which, counts, trace in log.stages:
-            cost = Costs.of(counts, single)
+        for protocol, _, graph, cues, counts, trace in self._log.stages:
+            costs = Costs.of(counts, self._given.single)
             stages.append(
-                StageResult(protocol, graph, frozen(which), cost.rounds, cost, own(trace))
+                StageResult(protocol, graph, frozen(cues), costs.rounds, costs, self._own(trace))
             )
-        costs = Costs.of(log.counts, single)
-        return cls(
-            rounds=costs.rounds,
-            costs=costs,
-            stages=tuple(stages),
-            note=answers.note,
-            trace=own(log.trace()),
-            **{name: shaped(values, single) for name, values in by_cue.items()},
-        )
+        return tuple(stages)
+
+    @property
+    def note(self) -> str:
+        """The entries that no constraint protects; and if a run diverged, the stable steps."""
+        return self._log.answers.note
+
+    @cached_property
+    def trace(self) -> Trace | None:
+        """If it was recorded, the run of the stage that answered."""
+        return self._own(self._log.trace())
+
+    @cached_property
+    def std(self) -> Any:
+        """The uncertainty of each entry of `message`. None for a dictionary memory."""
+        std = self._log.answers.extras.get("std")
+        return None if std is None else self._by_entry(np.broadcast_to(std, self._error.shape))
+
+    @cached_property
+    def p_value(self) -> Any:
+        """The share of valid messages that fit as badly as the cue. None for a dictionary."""
+        answers = self._log.answers
+        if "p_value" in answers.extras or self.coefficients is not None:
+            return self._by_cue(answers.extras.get("p_value"))
+        # Under hard constraints, a cue fits or it does not.
+        is_changed = (abs(self._error) > 0).any(axis=1)
+        return self._by_cue(1.0 * ((answers.status == RECALLED) & ~is_changed))
+
+    @cached_property
+    def coefficients(self) -> Floats | None:
+        """For a dictionary memory, the size of each atom in `message`."""
+        coefficients: Floats | None = self._by_cue(self._log.answers.extras.get("coefficients"))
+        return coefficients
 
     def summary(self) -> dict[str, str]:
         def counted(values: Any) -> str:

@@ -7,17 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from ..engine.native.tiles import TILE_CUES, scatter_tile
+from ..engine.native.tiles import TILE_CUES, VECTOR_BYTES, scatter_tile
 from ..engine.native.vectors import clear, copy, dot
 from ..engine.state import aligned_zeros, padded, padded_messages
 from ..graph import Graph
-from ..inputs import Bools, Floats, Ints, own_generator
-from ..jit import entry, routine
+from ..inputs import Bools, Floats, Ints, Singles, own_generator, reciprocal
+from ..jit import entry, routine, subroutine
 
 # With six, an estimate is four times too small once in a thousand, and far too large never.
 _PROBES = 6
-_NEIGHBOURS = 24
-_add_rows, _add_rows_to_probes = scatter_tile(4, 1), scatter_tile(4, TILE_CUES)
+NEIGHBOURS = 24
+_add_row, _add_four_rows = scatter_tile(1, 1), scatter_tile(4, 1)
+_add_rows_to_probes = scatter_tile(4, TILE_CUES)
 
 
 def overlap_table(graph: Graph) -> tuple[Floats, Floats, Floats]:
@@ -31,44 +32,47 @@ def overlap_table(graph: Graph) -> tuple[Floats, Floats, Floats]:
     return table, table.diagonal()[:n].copy(), seen
 
 
+def cosine_table(graph: Graph) -> Singles:
+    """B'B for unit columns, with padding."""
+    n, units = graph.n, reciprocal(graph.column_norms)
+    table = aligned_zeros((padded_messages(n),) * 2, np.float32)
+    table[:n, :n] = graph.operator.overlaps(np.arange(n)) * units * units[:, None]
+    return table
+
+
 def measure(
-    graph: Graph,
-    supports: Bools,
-    cues: Ints,
-    sizes: Ints,
-    protected: Bools,
-    leak: float,
-    found: Any,
+    graph: Graph, supports: Bools, largest: int, protected: Bools, leak: float, found: Any
 ) -> None:
-    tables = graph.derived(overlap_table)
-    width = padded(int(sizes.max()) + _NEIGHBOURS + _PROBES + 4)
+    tables = *graph.derived(overlap_table), graph.derived(cosine_table)
+    width = padded(largest + NEIGHBOURS + _PROBES + 4)
     scratch = (
         np.empty(width, np.int64),
         np.arange(width),
-        aligned_zeros((width, width)),
-        aligned_zeros((2 * _PROBES + 2, max(width, len(tables[0])))),
+        aligned_zeros((width + 1, width)),
+        aligned_zeros((2 * _PROBES, len(tables[0]))),
+        np.empty((2, len(tables[0]) + NEIGHBOURS), np.float32),
     )
     singular = max(1e-10, (30 * leak) ** 2)
-    entry(_measure)(tables, supports, cues, protected, (graph.m, singular), scratch, found)
+    entry(_measure)(tables, supports, protected, (graph.m, singular), scratch, found)
 
 
 def _measure(
-    tables: Any, supports: Bools, cues: Ints, protected: Bools, limits: Any, scratch: Any, out: Any
+    tables: Any, supports: Bools, protected: Bools, limits: Any, scratch: Any, out: Any
 ) -> None:
-    (table, diagonal, seen), (m, singular), (nodes, counting, factor, rows) = (
-        tables,
-        limits,
-        scratch,
-    )
-    fitted, left, n = rows[:_PROBES], rows[_PROBES : 2 * _PROBES], len(diagonal)
-    for cue in cues:
+    (table, diagonal, seen, cosines), (m, singular) = tables, limits
+    nodes, counting, factor, rows, energies = scratch
+    fitted, left, n = rows[:_PROBES], rows[_PROBES:], len(diagonal)
+    for cue in range(len(supports)):
         found, support, size = out[cue], supports[cue], 0
         for node in range(n):
             nodes[size] = node
             size += support[node]
-        room = max(0, min(_NEIGHBOURS, m - size)) if size > 1 else 0
-        near = _neighbours(tables, nodes, size, room, protected, rows[-1], rows[-2])
-        rank = _factor(tables, nodes[: size + near], singular, counting, factor, rows[-1:])
+        near, _ = add_neighbours(cosines, nodes, size, m, protected, energies)
+        copy_block(table, nodes[: size + near], factor)
+        for index in range(size + near):
+            for probe in range(_PROBES):
+                factor[index, size + near + probe] = seen[probe, nodes[index]]
+        rank = factorise(factor, size + near, size + near + _PROBES, singular, counting)
         found.may_have_rival, found.gain, found.distance = rank < size + near, 0.0, 1.0
         if rank < size:
             found.gain, found.gain_entry = math.inf, nodes[rank]
@@ -99,58 +103,70 @@ def _measure(
                 found.distance, found.distance_entry = math.sqrt(energy / diagonal[node]), node
 
 
-@routine
-def _neighbours(
-    tables: Any, nodes: Ints, size: int, room: int, protected: Bools, energy: Floats, best: Floats
-) -> int:
-    """List after the support the other columns that overlap it most, and count them."""
-    (table, diagonal, _), count = tables, 0
-    if room == 0:
-        return 0
+@subroutine
+def add_neighbours(
+    cosines: Singles, nodes: Ints, size: int, m: int, protected: Bools, scratch: Singles
+) -> tuple[int, float]:
+    """List after the support the other columns that overlap it most.
+
+    An overlap is a sum of squared cosines. Returns their count, and the most that any other has.
+    """
+    energy, best, count = scratch[0, : len(cosines)], scratch[1], 0
+    room = max(0, min(NEIGHBOURS, m - size)) if size > 1 else 0
     clear(energy)
-    for node in nodes[:size]:
-        row, unit = table[node], 1 / diagonal[node]
-        for other in range(len(row)):
-            energy[other] += unit * row[other] * row[other]
+    for spare in range(3):
+        nodes[size + spare] = len(protected)  # a row of zeros
+    for at in range(0, size, 4):
+        some = nodes[at:]
+        a, b, c, d = cosines[some[0]], cosines[some[1]], cosines[some[2]], cosines[some[3]]
+        for other in range(len(energy)):
+            energy[other] += a[other] ** 2 + b[other] ** 2 + c[other] ** 2 + d[other] ** 2
     for node in nodes[:size]:
         energy[node] = 0.0
-    for node in range(len(diagonal)):
-        score = energy[node] / diagonal[node] if protected[node] else 0.0
-        if score > (best[room - 1] if count == room else 0.0):
-            count = min(count + 1, room)
-            at = count - 1
-            while at and best[at - 1] < score:
+    best[room] = 0.0
+    for node in range(len(protected)):
+        if energy[node] > best[room] and protected[node]:
+            at, count = min(count, room), count + 1
+            while at and best[at - 1] < energy[node]:
                 best[at], nodes[size + at] = best[at - 1], nodes[size + at - 1]
                 at -= 1
-            best[at], nodes[size + at] = score, node
-    return count
+            best[at], nodes[size + at] = energy[node], node
+    return min(count, room), best[room]
 
 
 @routine
-def _factor(
-    tables: Any, nodes: Ints, singular: float, counting: Ints, factor: Floats, column: Floats
-) -> int:
-    """Rows of R with R'R = G, each followed by the probes' right sides after the same steps.
+def copy_block(table: Any, nodes: Ints, block: Any) -> None:
+    """The upper triangle of these rows and columns."""
+    for index in range(len(nodes)):
+        row, source, later = block[index, index:], table[nodes[index]], nodes[index:]
+        for other in range(len(later)):
+            row[other] = source[np.uint64(later[other])]
 
-    Returns how many columns came before the first that depends on earlier ones.
+
+@subroutine
+def factorise(block: Any, size: int, width: int, singular: float, counting: Ints) -> int:
+    """Turn the upper triangle of G into R, with R'R = G. Further columns take the same steps.
+
+    Returns how many columns came before the first that depends on earlier ones. The last row of
+    `block` is scratch.
     """
-    (table, diagonal, seen), size = tables, len(nodes)
-    width = -(-(size + _PROBES) // 8) * 8
+    vector = VECTOR_BYTES // block.itemsize
+    end, column = -(-width // vector) * vector, block[-1:]
     for index in range(size):
-        row, source, start = factor[index], table[nodes[index]], index // 8 * 8
-        clear(row[start:width])
-        for other in range(index, size):
-            row[other] = source[nodes[other]]
-        for probe in range(_PROBES):
-            row[size + probe] = seen[probe, nodes[index]]
-        for earlier in range(index + 3):
-            column[0, earlier] = -factor[earlier, index] if earlier < index else 0.0
-        above, target = factor[:, start:width], factor[index : index + 1, start:]
-        for at in range(0, index, 4):
-            _add_rows(above, counting[at:], column, counting, target)
-        if not row[index] > singular * diagonal[nodes[index]]:
+        row, start = block[index], index // vector * vector
+        least = singular * row[index]
+        clear(row[start:index])
+        clear(row[width:end])
+        for earlier in range(index):
+            column[0, earlier] = -block[earlier, index]
+        above, target = block[:, start:end], block[index : index + 1, start:]
+        for at in range(0, index - 3, 4):
+            _add_four_rows(above, counting[at:], column, counting, target)
+        for at in range(index // 4 * 4, index):
+            _add_row(above, counting[at:], column, counting, target)
+        if not row[index] > least:
             return index
-        scale = 1 / math.sqrt(row[index])
-        for other in range(start, width):
-            row[other] *= scale * (other >= index)
+        scale, rest = block.dtype.type(1 / math.sqrt(row[index])), row[start:end]
+        for other in range(len(rest)):
+            rest[other] = rest[other] * scale if start + other >= index else 0
     return size

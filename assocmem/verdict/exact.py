@@ -11,6 +11,7 @@ from ..engine.stimulus import Stimulus
 from ..graph.basis import Basis
 from ..inputs import Bools, Floats, Ints, rms
 from ..noise import TOLERANCE, Noise, NoiseFloor, Tolerances
+from .bounds import Bound, bound_for
 from .rivals import is_lattice, rival_size
 from .tolerance import (
     MAGNIFIED,
@@ -23,11 +24,7 @@ from .tolerance import (
     Findings,
     weigh,
 )
-from .uniqueness import firmness
-
-# Past this product of gain and nearness, roundoff in G hides whether columns are dependent.
-RESOLUTION = 1e6
-_ENOUGH_FREE = 16
+from .uniqueness import RESOLUTION, firmness
 
 
 class Verdict(NamedTuple):
@@ -53,6 +50,10 @@ class Judge:
     @cached_property
     def is_lattice(self) -> bool:
         return is_lattice(self.basis, self.protected)
+
+    @cached_property
+    def _bound(self) -> Bound:
+        return bound_for(self.graph, self.protected)
 
     def __call__(self, stimulus: Stimulus, floor: NoiseFloor, estimate: Floats) -> Verdict:
         """First as if the cue's right entries were exact, and then as if they were rounded."""
@@ -80,54 +81,41 @@ class Judge:
         )
         if self.is_lattice:
             _hold_to_half(error, stimulus.known, findings, self.graph.m)
-        failed = findings["failed"]
-        cues = (failed == PASSED).nonzero()[0] if any(failed.tolist()) else slice(None)
-        if len(tested := findings[cues]):
-            self._test_uniqueness(error[cues], stimulus.known[cues] == 0, tested)
-            findings[cues] = tested
+        if self._bound(error, stimulus.known, findings) or self.is_lattice:
+            missing = stimulus.known == 0
+            self._test_firmness(error, missing, findings)
+            if not self.tolerances.is_noisy:
+                self._search_for_rivals(error, missing, findings)
         return Verdict(error, findings)
 
-    def _test_uniqueness(self, error: Floats, missing: Bools, findings: Findings) -> None:
-        supports, least = (error != 0) | missing, findings["least_distance"]
+    def _test_firmness(self, error: Floats, missing: Bools, findings: Findings) -> None:
+        cues = np.flatnonzero((findings["failed"] == PASSED) & ~findings["is_firm"])
+        if not len(cues):
+            return
+        supports, least = (error[cues] != 0) | missing[cues], findings["least_distance"][cues]
         measured = firmness(self.graph, supports, self.protected, least, self.basis.leak)
-        for cue, firm in enumerate(measured.tolist()):
-            found = findings[cue]
-            if failure := self._failure(error[cue], missing[cue], found, *firm):
-                found["failed"], found["figure"], found["entry"] = failure
-                gain, _, distance, *_ = firm
-                is_marginal = (
-                    failure[0] in (MAGNIFIED, OTHER_ENTRY) and gain < RESOLUTION * distance
-                )
-                found["can_improve"] &= is_marginal
+        findings["may_have_rival"][cues] = measured["may_have_rival"]
+        for cue, support, firm in zip(cues, supports, measured.tolist(), strict=True):
+            found, (gain, gain_entry, distance, distance_entry, _) = findings[cue], firm
+            failure: Any
+            if (used := support[self.unprotected]).any():
+                failure = UNPROTECTED, 0.0, self.unprotected[used.argmax()]
+            elif gain > min(found["most_gain"], RESOLUTION):
+                failure = MAGNIFIED, gain, gain_entry
+            elif distance < max(found["least_distance"], gain / RESOLUTION):
+                failure = OTHER_ENTRY, distance, distance_entry
+            else:
+                continue
+            found["failed"], found["figure"], found["entry"] = failure
+            found["can_improve"] &= failure[0] != UNPROTECTED and gain < RESOLUTION * distance
 
-    def _failure(
-        self,
-        error: Floats,
-        missing: Bools,
-        found: Any,
-        gain: float,
-        gain_entry: int,
-        distance: float,
-        distance_entry: int,
-        may_have_rival: bool,
-    ) -> tuple[int, float, int] | None:
-        """The first test of uniqueness that one answer fails, with its figure and its entry."""
-        if len(free_entries := self.unprotected):
-            used = (error[free_entries] != 0) | missing[free_entries]
-            if used.any():
-                return UNPROTECTED, 0.0, free_entries[used.argmax()]
-        if gain > min(found["most_gain"], RESOLUTION):
-            return MAGNIFIED, gain, gain_entry
-        if distance < max(found["least_distance"], gain / RESOLUTION):
-            return OTHER_ENTRY, distance, distance_entry
-        # Past half of the constraints, even independent columns allow a sparser rival. It needs
-        # a coincidence at each constraint that is left free.
-        free = self.graph.m - found["wrong"] - found["missing"]
-        is_crowded = bool(free < min(found["wrong"], _ENOUGH_FREE))
-        if self.tolerances.is_noisy or not (may_have_rival or is_crowded or self.is_lattice):
-            return None
-        size = rival_size(self.graph, error, missing, self.protected, is_crowded, found["limit"])
-        return (OTHER_GROUP, size, 0) if size else None
+    def _search_for_rivals(self, error: Floats, missing: Bools, findings: Findings) -> None:
+        is_open = findings["may_have_rival"] | findings["is_crowded"] | self.is_lattice
+        for cue in np.flatnonzero(is_open & (findings["failed"] == PASSED)):
+            found = findings[cue]
+            rule = bool(found["is_crowded"]), found["limit"]
+            if size := rival_size(self.graph, error[cue], missing[cue], self.protected, *rule):
+                found["failed"], found["figure"], found["can_improve"] = OTHER_GROUP, size, False
 
     @cached_property
     def unprotected(self) -> Ints:

@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from typing import Any
 
 from ..inputs import Ints
-from .exact import RESOLUTION
 from .tolerance import (
     CHANCE,
     MAGNIFIED,
@@ -17,6 +16,7 @@ from .tolerance import (
     UNPROTECTED,
     is_past_capacity,
 )
+from .uniqueness import RESOLUTION
 
 _MORE = "more constraints, or fewer wrong and missing entries, would help"
 

@@ -91,11 +91,16 @@ def _neighbourhoods(graph: Graph, support: Bools, protected: Bools) -> list[tupl
     if graph.is_sparse:
         groups = _enclosed_groups(graph, support, protected)
     else:
-        # Each entry of a message on w entries weakens its column by about 1/w.
-        norms = graph.column_norms
-        weak = np.flatnonzero(protected & (norms < 0.99 * np.median(norms[:: 1 + graph.n // 999])))
-        groups = [weak[np.argsort(norms[weak])[:_MOST_OUTSIDE]]]
+        weak = graph.derived(_weakest_first)
+        groups = [weak[protected[weak]][:_MOST_OUTSIDE]]
     return [(nodes[support[nodes]], nodes[~support[nodes]]) for nodes in groups]
+
+
+def _weakest_first(graph: Graph) -> Ints:
+    """Each entry of a message on w entries weakens its column by about 1/w."""
+    norms = graph.column_norms
+    weak = np.flatnonzero(norms < 0.99 * np.median(norms[:: 1 + graph.n // 999]))
+    return weak[np.argsort(norms[weak])]
 
 
 def _enclosed_groups(graph: Graph, support: Bools, protected: Bools) -> list[Ints]:

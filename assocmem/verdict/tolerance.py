@@ -21,6 +21,7 @@ PASSED, MISFIT, TOO_MANY, CHANCE, UNPROTECTED, MAGNIFIED, OTHER_ENTRY, OTHER_GRO
 # An entry counts as wrong when its mark on r is this many times the noise floor.
 _SIGNIFICANT = 3.0
 _LOG_CHANCE = math.log(1e-5)
+_ENOUGH_FREE = 16
 
 # One record a cue. Sizes are an rms.
 Findings = NDArray[Any]
@@ -42,6 +43,9 @@ FINDINGS = np.dtype(
         ("may_be_rounded", bool),
         ("reached", bool),  # whether the run ended on its goal
         ("can_improve", bool),  # a smaller residual would loosen the two limits above
+        ("is_crowded", bool),  # few constraints are left free
+        ("is_firm", bool),  # a bound shows that it keeps those two limits
+        ("may_have_rival", bool),  # the columns that overlap it most may depend on it
     ],
     align=True,
 )
@@ -122,6 +126,9 @@ def _test(
         found.misfit = floor[cue].misfit
         found.left = math.sqrt(energy / max(free, 1))
         found.most = int(share * spare) if spare > 0 else -1
+        # Past half of the constraints, even independent columns allow a sparser rival. It needs
+        # a coincidence at each constraint that is left free.
+        found.is_crowded = free < min(found.wrong, _ENOUGH_FREE)
         found.figure = _log_chance(found, error[cue], known[cue], norms, m)
         if not found.left <= found.limit:
             found.failed = MISFIT

@@ -33,7 +33,9 @@ _FIRMNESS = np.dtype(
     align=True,
 )
 # Up to these sizes B'B is kept as a table, and G is factored.
-MOST_TABLE, _MOST_FACTORED = 3000, 700
+MOST_TABLE, MOST_FACTORED = 3000, 700
+# Past this product of gain and nearness, roundoff in G hides whether columns are dependent.
+RESOLUTION = 1e6
 _MOST_PROBES, _MOST_STEPS = 8, 1500
 
 
@@ -41,39 +43,13 @@ def firmness(
     graph: Graph, supports: Bools, protected: Bools, least_distance: Floats, leak: float
 ) -> Firmness:
     """For each row of `supports`. Only distances below `least_distance` need to be accurate."""
-    found, left = np.zeros(len(supports), _FIRMNESS), np.arange(len(supports))
-    if (axes := graph.operator.null_space()) is not None:
-        most = graph.derived(_most_leverage)
-        left = left[[not _bound(axes, most, supports[cue], found[cue]) for cue in left]]
-        if not len(left):
-            return found
-    sizes = np.add.reduce(supports, axis=1, dtype=np.int64)
-    if graph.n <= MOST_TABLE and sizes.max() <= _MOST_FACTORED:
-        cholesky.measure(graph, supports, left, sizes, protected, leak, found)
+    found = np.zeros(len(supports), _FIRMNESS)
+    if graph.n <= MOST_TABLE and (size := int(supports.sum(axis=1).max())) <= MOST_FACTORED:
+        cholesky.measure(graph, supports, size, protected, leak, found)
         return found
-    for cue in left:
-        _iterate(graph, np.flatnonzero(supports[cue]), protected, least_distance[cue], found[cue])
+    for support, least, own in zip(supports, least_distance, found, strict=True):
+        _iterate(graph, np.flatnonzero(support), protected, least, own)
     return found
-
-
-def _most_leverage(graph: Graph) -> float:
-    return float(1 - graph.column_norms.min() ** 2)
-
-
-def _bound(axes: Floats, most_leverage: float, support: Bools, found: Any) -> bool:
-    """Try to prove that every message keeps a tenth of its energy outside the support.
-
-    That is to hold even without its four largest entries there. The test is in the rank's space.
-    """
-    inside = axes.compress(support, axis=0)
-    outside = -(inside.T @ inside)
-    outside.flat[:: len(outside) + 1] += 0.9 - 4 * most_leverage
-    try:
-        np.linalg.cholesky(outside)
-    except np.linalg.LinAlgError:
-        return False
-    found["gain"], found["distance"] = 10**0.5, 0.75**0.5
-    return True
 
 
 def _iterate(
@@ -87,7 +63,7 @@ def _iterate(
     normal, unit = B.normal(support), units[support]
 
     def solve(right: Floats) -> Floats:
-        return unit * _conjugate_gradients(lambda x: unit * normal(unit * x[None])[0], unit * right)
+        return unit * conjugate_gradients(lambda x: unit * normal(unit * x[None])[0], unit * right)
 
     def probe(seed: int) -> Floats:
         rng = own_generator(seed)
@@ -110,11 +86,13 @@ def _iterate(
     found["distance"], found["distance_entry"] = np.nan_to_num(distances.min()), distances.argmin()
 
 
-def _conjugate_gradients(product: Callable[[Floats], Floats], right: Floats) -> Floats:
-    """For a matrix with a unit diagonal. NaN where it fails worst, if it is as good as singular."""
+def conjugate_gradients(
+    product: Callable[[Floats], Floats], right: Floats, most_steps: int = _MOST_STEPS
+) -> Floats:
+    """For a diagonal of about 1. NaN where it fails worst, unless it is positive definite."""
     solution, residual, direction = np.zeros(len(right)), right.copy(), right.copy()
     energy = residual @ residual
-    for _ in range(_MOST_STEPS):
+    for _ in range(most_steps):
         if energy < 1e-10:
             return solution
         response = product(direction)

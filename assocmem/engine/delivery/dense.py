@@ -13,8 +13,9 @@ from numpy.typing import NDArray
 
 from ...graph import Graph
 from ...inputs import Floats, Ints
-from ...jit import entry, routine
+from ...jit import entry, helper, routine, subroutine
 from ..native.tiles import TILE_CUES, gather_tile, scatter_tile
+from ..native.vectors import copy
 from ..state import INBOX, SENT, Network, aligned_zeros, is_skipping, padded, padded_messages
 from .base import Blocks, list_nonzero, usual_fields
 
@@ -108,20 +109,29 @@ def weight_table(graph: Graph, dtype: Any = np.float64) -> NDArray[Any]:
 
 def forward(graph: Graph, values: Floats) -> Floats:
     weights = graph.derived(weight_table)
-    rows = np.zeros((len(values), SENT + 1, len(weights)))
-    rows[:, SENT, : graph.n] = values
-    arriving = aligned_zeros((len(values), weights.shape[1]))
-    nodes = np.empty(_block_size(weights) + 8, np.int64)
-    entry(_scatter_all)(weights, rows, arriving, np.arange(len(values)), nodes)
-    return arriving[:, : graph.m].copy()
+    return entry(_forward, allocates=True)(weights, values, graph.m)
 
 
+def _forward(weights: Floats, values: Floats, m: int) -> Floats:
+    cues, n = values.shape
+    rows, arriving = np.zeros((cues, SENT + 1, len(weights))), np.zeros((cues, weights.shape[1]))
+    nodes, products = np.empty(_block_size(weights) + 8, np.int64), np.empty((cues, m))
+    for cue in range(cues):
+        copy(rows[cue, SENT, :n], values[cue])
+    _scatter_all(weights, rows, arriving, np.arange(cues), nodes)
+    for cue in range(cues):
+        copy(products[cue], arriving[cue])
+    return products
+
+
+@subroutine
 def _scatter_all(weights: Floats, rows: Floats, arriving: Floats, cues: Ints, nodes: Ints) -> None:
     block = len(nodes) - 8
     for start in range(0, len(weights), block):
         scatter_block(weights, rows, arriving, cues, start, min(start + block, len(weights)), nodes)
 
 
+@helper
 def _block_size(weights: Floats) -> int:
     return int(max(8, min(512, BLOCK_BYTES // weights.strides[0] // 8 * 8)))
 

@@ -56,20 +56,25 @@ def thread_count(threads: int | None) -> int:
 @functools.cache
 def _blas(with_scipy: bool) -> Any:
     """Finding the libraries takes a millisecond. scipy brings one of its own."""
-    return ThreadpoolController().select(user_api="blas")
+    return ThreadpoolController().select(user_api="blas").lib_controllers
 
 
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
     """Hold BLAS to one thread while ours are busy, unless another caller does so already."""
-    # threadpoolctl lets only the thread that set a limit lift it.
     if not _blas_lock.acquire(blocking=False):
         yield
         return
+    before = []
     try:
-        with _blas("scipy.linalg" in sys.modules).limit(limits=1):
-            yield
+        # threadpoolctl's own `limit` takes as long as a tenth of a short recall.
+        for library in _blas("scipy.linalg" in sys.modules):
+            before.append((library, library.num_threads))
+            library.set_num_threads(1)
+        yield
     finally:
+        for library, threads in before:
+            library.set_num_threads(threads)
         _blas_lock.release()
 
 

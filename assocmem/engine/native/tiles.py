@@ -15,9 +15,9 @@ from numba.core import cgutils
 
 from .intrinsics import intrinsic
 
-_VECTOR_BITS = 512 if binding.get_host_cpu_features().get("avx512f") else 256
+VECTOR_BYTES = 64 if binding.get_host_cpu_features().get("avx512f") else 32
 # The cues of a tile of four nodes. It just fits AVX2's 16 registers, or AVX-512's 32.
-TILE_CUES = 3 * _VECTOR_BITS // 256
+TILE_CUES = 3 * VECTOR_BYTES // 32
 _FAST = ("reassoc", "contract", "nsz")
 _INDEX = ir.IntType(32)
 
@@ -31,7 +31,7 @@ class Emitter:
         self.context, self.builder = context, builder
         self.kinds, self.args = signature.args, args
         self.dtype = self.kinds[0].dtype
-        self.width = width or _VECTOR_BITS // self.dtype.bitwidth
+        self.width = width or 8 * VECTOR_BYTES // self.dtype.bitwidth
         self.vector = ir.VectorType(context.get_value_type(self.dtype), self.width)
 
     def array(self, argument: int) -> Any:
