@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 
 from .graph import Graph
+from .graph.cosine import DCT
 from .graph.projection import project
-from .graph.transform import DCT, Hadamard
+from .graph.transform import Hadamard
 from .inputs import Floats, one_of, real_array, require_room, whole
 
 MODELS = ("gaussian", "bernoulli", "hadamard", "dct", "sparse")

@@ -66,8 +66,9 @@ def bp(B: Any, r: Any, s: Any, c: Any, t: int) -> None:
     new, move = np.where(s.variance > 0, c.damping, 1), mean - s.mean
     s.mean = (1 - new) * s.mean + new * mean
     s.variance = (1 - new) * s.variance + new * (variance + (1 - new) * move**2 + 1e-32 * c.spread)
-    totals = edges.at[1] @ (s.precision * s.value), edges.at[1] @ s.precision
-    s.estimate = _posterior(*totals, known, c)[0]
+    s.total_pull = edges.at[1] @ (s.precision * s.value)
+    s.total_firmness = edges.at[1] @ s.precision
+    s.estimate = _posterior(s.total_pull, s.total_firmness, known, c)[0]
 
 
 def expander(B: Any, r: Any, s: Any, c: Any, t: int) -> None:

@@ -18,7 +18,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..datasets import MODELS
-from ..engine.native.threads import in_parallel, thread_count
 from ..errors import InputError
 from ..graph import Graph
 from ..hardware import share_or_nodes
@@ -29,6 +28,7 @@ from ..memory.constraints import Memory
 from ..progress import progress_bar
 from ..protocols.base import Protocol
 from ..protocols.catalogue import source_of
+from ..threads import in_parallel, thread_count
 from .cluster import on_dask
 from .fingerprint import fingerprint
 from .trials import (

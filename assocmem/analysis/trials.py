@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 
 from .. import datasets
-from ..engine.native.threads import one_blas_thread
 from ..errors import InputError
 from ..hardware import Hardware
 from ..inputs import Floats, number, one_of, require_room, rms, whole
@@ -19,6 +18,7 @@ from ..memory.constraints import Memory
 from ..protocols.base import Protocol
 from ..protocols.catalogue import protocol_named
 from ..recall.result import Result
+from ..threads import one_blas_thread
 
 DEFAULTS: dict[str, Any] = {
     "n": 1000,

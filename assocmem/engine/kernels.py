@@ -33,6 +33,8 @@ read_edge: Any
 write_edge: Any
 edge_kernel: Any
 has_edge_kernel: bool
+finish: Any
+has_finish: bool
 read_state: Any
 read_own: Any
 read_shared: Any
@@ -101,8 +103,17 @@ def _edge_layer(
             add_to_pool((total, 1, 0), to_pool)
         except Exception:
             return node + 1
+    # Flat loops, which unlike a node's few edges fill whole SIMD vectors.
+    if has_finish:
+        for node in range(start, stop):
+            at = (rows, stride, node)
+            if draws:
+                _reseed(read_key(at)[0], t, 1 + edge_count)
+            try:
+                write_state(at, finish(read_state(at), read_own(at), shared, t))
+            except Exception:
+                return node + 1
     if has_edge_kernel:
-        # One flat loop, which unlike a node's few edges fills whole SIMD vectors.
         for edge in range(read_index(first_edge, start), read_index(first_edge, stop)):
             at = (table, edge_count, edge)
             if draws:
@@ -170,9 +181,9 @@ def compile_layer(protocol: Protocol, setup: Setup, layer: str) -> CompiledLayer
     side = int(layer == "message")
     edges = protocol.edge_rows(side), len(protocol.to_messages if side else protocol.to_constraints)
     maxima = tuple(getattr(protocol, f"{layer}_maxima"))
-    on_edge = getattr(protocol, f"{layer}_edge", None)
+    later = getattr(protocol, f"{layer}_finish", None), getattr(protocol, f"{layer}_edge", None)
     try:
-        nodes, draws = _node_function(function, on_edge, state, own, shared, edges, maxima)
+        nodes, draws = _node_function(function, *later, state, own, shared, edges, maxima)
         pooled = _pool_function(pool, shared, len(setup.broadcast)).address if pool else 0
     except (NumbaError, TypeError) as error:
         raise compile_error(protocol, setup, layer, error) from None
@@ -192,6 +203,7 @@ def compile_layer(protocol: Protocol, setup: Setup, layer: str) -> CompiledLayer
 @functools.cache
 def _node_function(
     function: Any,
+    finish: Any,
     edge_function: Any,
     state: tuple[str, ...],
     own: tuple[str, ...],
@@ -205,8 +217,9 @@ def _node_function(
     written = edges[0][incoming:]
     return _compile(
         _edge_layer if edges[0] else _layer,
-        {"kernel": function, "edge_kernel": edge_function},
+        {"kernel": function, "finish": finish, "edge_kernel": edge_function},
         (state, own, shared, edges, maxima),
+        has_finish=finish is not None,
         has_edge_kernel=edge_function is not None,
         read_edge=row_reader(_named("edge", edges[0]), 0),
         write_edge=row_writer(

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from ..inputs import Ints
 from ..jit import entry, routine, subroutine
+from ..threads import at_most
 from .costs import count_sent
 from .delivery.base import begin, collect, fire, gather, post, prepare, scatter
 from .delivery.implicit import Implicit
@@ -75,7 +76,8 @@ def run_rounds(
         due = cues[watch["rounds"][cues] == done]
         for side in range(2):
             run(delivery.layers, due, side)
-            delivery.deliver(net, due, side)
+            with at_most(threads):
+                delivery.deliver(net, due, side)
     return cues
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..inputs import Ints
-from .native.threads import in_parallel, stop_if_abandoned
+from ..threads import in_parallel, stop_if_abandoned
 from .native.tiles import TILE_CUES
 from .recorder import NO_TAPE, Recorder
 from .rounds import run_rounds

@@ -15,6 +15,7 @@ from ..inputs import Bools, Floats, Ints, frozen, rms, whole
 from ..jit import entry
 from ..protocols.base import Problem, Protocol, Setup
 from ..protocols.chance import cue_keys
+from ..threads import thread_count
 from .assembly import LAYERS, assemble, named_rows, written_on_edges
 from .costs import COST_KINDS, Rates, add_up, count_cues, needs_products
 from .delivery import per_edge
@@ -23,7 +24,6 @@ from .delivery.choice import delivery_for
 from .diagnosis import runtime_error
 from .kernels import compile_layer
 from .native.team import team_size
-from .native.threads import thread_count
 from .recorder import Record, Recorder
 from .rounds import KernelFailure
 from .scheduling import Scheduler

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..inputs import Floats, reciprocal
+from ..inputs import Floats, own_generator, reciprocal
 from ..precision import rounding_of
 from .dense import Dense
 from .graph import Graph
+from .low_rank import LowRank, is_low
 
 # The most pairs of nodes for which an orthonormal table is made, if the graph has none.
 _MOST_PAIRS_SPARSE, _MOST_PAIRS = 4e6, 3e7
@@ -52,6 +53,17 @@ def basis_of(graph: Graph, balance: bool = False) -> Basis:
         return Basis(unit, sparse, scale, coarse)
     rows, condition = _orthonormal_rows(unit.operator.matrix()[unit.row_norms > 0], coarse)
     return Basis(Graph(Dense(rows)), sparse, scale, coarse, condition)
+
+
+def compact(basis: Basis) -> Basis:
+    """Where a table's messages have a low rank, an implicit graph in its place."""
+    B, (m, n) = basis.graph.operator, basis.graph.shape
+    if not (isinstance(B, Dense) and m < n and is_low(n - m, n) and B.is_orthonormal):
+        return basis
+    axes = own_generator().standard_normal((n - m, n))
+    for _ in range(2):  # the second pass removes the rounding that the first magnified
+        axes = np.linalg.qr((axes - B.adjoint(B.forward(axes))).T)[0].T
+    return replace(basis, graph=Graph(LowRank.complement_of(axes)))
 
 
 def _with_unit_rows(graph: Graph, scale: Floats | None) -> Graph:

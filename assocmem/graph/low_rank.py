@@ -12,6 +12,11 @@ from ..inputs import Floats, Ints, frozen, real_array, whole
 from .operator import Operator
 
 
+def is_low(rank: int, n: int) -> bool:
+    """Whether messages of this rank are better kept through their own axes than a table."""
+    return n > 256 and 4 * rank <= n
+
+
 class LowRank(Operator):
     """The first m rows of I - F'F, for a `factor` F of shape (rank, n)."""
 

@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 
 from ..inputs import real_array, require_room, whole
+from .cosine import DCT
 from .dense import Dense
 from .low_rank import LowRank
 from .operator import Operator
 from .sparse import Edges, Sparse
-from .transform import DCT, Hadamard
+from .transform import Hadamard
 from .wrapped import Wrapped
 
 # With at least this share of all possible edges, a full table of weights is the faster layout.

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import functools
 from abc import abstractmethod
+from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from ..errors import InputError
-from ..inputs import Floats, Ints, frozen
+from ..inputs import Floats, Ints, Singles, frozen
 from .operator import Operator
 
 
@@ -32,13 +34,36 @@ class Transform(Operator):
         return self._transform(values, inverse=False).take(self._chosen, axis=1)
 
     def adjoint(self, values: Floats) -> Floats:
-        spread = np.zeros((len(values), self.shape[1]))
-        for row, given in zip(spread, values, strict=True):
-            row[self._chosen] = given
-        return self._transform(spread, inverse=True)
+        return self._transform(_spread(values, self._chosen, self.shape[1]), inverse=True)
+
+    @cached_property
+    def _is_chosen(self) -> Singles:
+        return np.bincount(self._chosen, minlength=self.shape[1]).astype(np.float32)
+
+    def _filtered(self, values: Floats, gains: Any) -> Floats:
+        spectrum = self._transform(values, inverse=False)
+        spectrum *= gains
+        return self._transform(spectrum, inverse=True)
+
+    def normal(self, nodes: Ints) -> Callable[[Floats], Floats]:
+        n, kept = self.shape[1], self._is_chosen
+        return lambda values: self._filtered(_spread(values, nodes, n), kept).take(nodes, axis=1)
+
+    def _summed_over(self, nodes: Ints, gains: Floats) -> Floats:
+        """The sum of these columns of a filter with positive weights, rounded up."""
+        inside = _spread(np.ones((1, len(nodes)), np.float32), nodes, self.shape[1])
+        energy = self._filtered(inside, gains)[0]
+        return np.asarray(energy + 1e-5 * energy.max())
 
     def pack(self) -> dict[str, Any]:
         return {self.name: self._chosen}
+
+
+def _spread(values: Any, places: Ints, n: int) -> Floats:
+    spread = np.zeros((len(values), n), np.result_type(values, np.float32))
+    for row, given in zip(spread, values, strict=True):
+        row[places] = given
+    return spread
 
 
 class Hadamard(Transform):
@@ -53,12 +78,12 @@ class Hadamard(Transform):
 
     def _transform(self, values: Floats, inverse: bool) -> Floats:
         # The basis is a Kronecker product of small ones, and small matrix products are fast.
-        n = self.shape[1]
+        n, kind = self.shape[1], np.result_type(values, np.float32)
         done = min(n, 32)
-        values = values.reshape(-1, done) @ (_sylvester(done) / np.sqrt(n))
+        values = values.reshape(-1, done) @ (_sylvester(done, kind) / n**0.5)
         while done < n:
             size = min(n // done, 16)
-            values = _sylvester(size) @ values.reshape(-1, size, done)
+            values = _sylvester(size, kind) @ values.reshape(-1, size, done)
             done *= size
         return np.asarray(values.reshape(-1, n))
 
@@ -66,26 +91,18 @@ class Hadamard(Transform):
         m, n = self.shape
         return np.ones(m), np.full(n, m / n)
 
+    def overlap_energy(self, nodes: Ints) -> Floats:
+        return self._summed_over(nodes, self._squared_overlaps)
+
+    @cached_property
+    def _squared_overlaps(self) -> Floats:
+        """As the gains of a filter: the overlap of columns i and j depends only on i xor j."""
+        squares = self._transform(self._is_chosen[None].astype(float), inverse=False) ** 2
+        squares[0, 0] = 0
+        return np.asarray(self._transform(squares, inverse=False)[0] / np.sqrt(self.shape[1]))
+
 
 @functools.cache
-def _sylvester(size: int) -> Floats:
-    return np.where(np.bitwise_count(np.arange(size)[:, None] & np.arange(size)) % 2, -1.0, 1.0)
-
-
-class DCT(Transform):
-    """The orthonormal discrete cosine transform of type II."""
-
-    name = "dct"
-
-    def _transform(self, values: Floats, inverse: bool) -> Floats:
-        from scipy.fft import dct, idct
-
-        return np.asarray((idct if inverse else dct)(values, norm="ortho", overwrite_x=inverse))
-
-    def squared_norms(self) -> tuple[Floats, Floats]:
-        # From 2 cos(a)^2 = 1 + cos(2 a), whose sum over the rows is a Fourier transform.
-        m, n = self.shape
-        phases, waves = np.zeros(n, complex), self._chosen[self._chosen > 0]
-        phases[waves] = np.exp(1j * np.pi * waves / n)
-        squares = m / n + np.fft.ifft(phases).real
-        return np.ones(m), np.where(squares > 1e-15, squares, 0.0)
+def _sylvester(size: int, kind: Any) -> Floats:
+    is_odd = np.bitwise_count(np.arange(size)[:, None] & np.arange(size)) % 2
+    return np.where(is_odd, -1, 1).astype(kind)

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from ..engine.native.threads import one_blas_thread
 from ..errors import InputError
 from ..inputs import Floats, reciprocal
+from ..threads import one_blas_thread
 
 
 def overlaps(B: Floats) -> Floats:

@@ -9,13 +9,13 @@ import numpy as np
 import scipy.sparse
 
 from ..cues import labels_of, without_times
-from ..engine.native.threads import one_blas_thread
 from ..errors import InputError
 from ..graph import Graph
 from ..inputs import Floats, real_array, reciprocal, require_room, rms, whole
 from ..memory.dictionary import DictionaryMemory
 from ..progress import progress_bar
 from ..protocols.mixture import nonzero_values
+from ..threads import one_blas_thread
 from ..verdict.codebook import nearest_value
 from .pursuit import encode
 

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from ..engine.native.threads import in_parallel, thread_count
 from ..engine.native.vectors import clear, copy, dot, subtract_multiple
 from ..inputs import Floats, Ints
 from ..jit import entry, routine
+from ..threads import in_parallel, thread_count
 
 _CHUNK = 512
 

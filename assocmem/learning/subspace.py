@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..graph import Graph
-from ..graph.low_rank import LowRank
+from ..graph.low_rank import LowRank, is_low
 from ..inputs import Floats, require_room
 
 _BLOCK = 8192
@@ -122,7 +122,7 @@ def orthonormalised(rows: Floats, against: Floats | None = None) -> Floats:
 def complement(axes: Floats, rng: np.random.Generator) -> Graph:
     """Orthonormal constraints whose messages are the span of `axes`."""
     rank, n = axes.shape
-    if n > 256 and 4 * rank <= n:
+    if is_low(rank, n):
         return Graph(LowRank.complement_of(axes))
     require_room(
         f"learning a dense B for messages of {n:,} entries",

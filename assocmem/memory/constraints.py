@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, replace
-from functools import cache, cached_property, partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,7 @@ from ..engine.recorder import Record
 from ..engine.stimulus import Stimulus
 from ..errors import InputError
 from ..graph import Graph
-from ..graph.basis import Basis, basis_of
+from ..graph.basis import Basis, basis_of, compact
 from ..hardware import Hardware
 from ..inputs import Floats, Ints, frozen, number, real_array, reciprocal, rms, without_infinity
 from ..io import container
@@ -36,6 +36,8 @@ ONLY_THE_EXAMPLES = (
     "The examples show no low-rank structure, or are too few to show it. This memory recalls them "
     "and their combinations, and no other message of their kind."
 )
+
+_DERIVED = "_usual", "_judge"  # they hold closures and tables, which a copy can make again
 
 
 class Memory(Summarised):
@@ -104,7 +106,7 @@ class Memory(Summarised):
     @cached_property
     def basis(self) -> Basis:
         """Internal: the same constraints, well conditioned, with the columns in like units."""
-        return basis_of(self.graph, balance=True)
+        return compact(basis_of(self.graph, balance=True))
 
     @cached_property
     def _judge(self) -> Judge:
@@ -174,7 +176,7 @@ class Memory(Summarised):
 
     def orthonormal(self) -> Memory:
         """The same messages under orthonormal constraints, which VAMP needs."""
-        graph = _plain_basis(self.graph, self.basis).graph
+        graph = basis_of(self.graph).graph
         if not graph.is_orthonormal:
             raise InputError(f"{self.graph} is too large for a dense basis; use Gated or Bregman")
         return self.with_weights(graph)
@@ -284,7 +286,7 @@ class Memory(Summarised):
         )
 
     def _by_default(self, alphabet: Sequence[float] | None) -> HardConstraints:
-        plain = cache(partial(_plain_basis, self.graph, self.basis))
+        plain = partial(basis_of, self.graph)
         return self._constraints(policy.default(self.basis, plain, self.is_noisy, alphabet))
 
     @cached_property
@@ -306,7 +308,7 @@ class Memory(Summarised):
         return Source(cues, self.offset, self.scale)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_usual"}
+        return {name: value for name, value in vars(self).items() if name not in _DERIVED}
 
     def save(self, path: str | Path) -> None:
         """Write the memory to a file that `load` opens.
@@ -359,7 +361,3 @@ class Memory(Summarised):
         if len(self.suspects):
             rows["suspects"] = f"{len(self.suspects):,} cells of the examples were set aside"
         return rows | ({"remark": self.remark} if self.remark else {})
-
-
-def _plain_basis(graph: Graph, balanced: Basis) -> Basis:
-    return balanced if balanced.scale is None else basis_of(graph)

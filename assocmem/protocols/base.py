@@ -252,7 +252,8 @@ class EdgeProtocol(Protocol):
 
     Costly arithmetic is faster in the optional `constraint_edge` and `message_edge`. After the
     node's kernel, `kernel(edge, weight, shared, t)` runs on each of its edges in SIMD, and returns
-    all that this end sends and keeps there.
+    all that this end sends and keeps there. Likewise `constraint_finish` and `message_finish` run
+    on each node, as `kernel(state, own, shared, t)`, and return its state.
 
     Attributes
     ----------
@@ -267,6 +268,8 @@ class EdgeProtocol(Protocol):
 
     constraint_edge: ClassVar[Any]
     message_edge: ClassVar[Any]
+    constraint_finish: ClassVar[Any]
+    message_finish: ClassVar[Any]
 
     sends = ("residual", "estimate")
 

@@ -5,6 +5,8 @@ from __future__ import annotations
 import math
 from typing import Any
 
+import numpy as np
+
 from ..jit import helper
 from .base import Values
 from .scalar import exp
@@ -13,6 +15,12 @@ from .scalar import exp
 _MISSING = 100
 # Where the centre and the spread of each part of the prior begin, among the shared constants.
 _PARTS_AT = 5
+
+
+@helper
+def _from_end(values: Any, count: int) -> Any:
+    """Unsigned, or each use would test for a negative index."""
+    return np.uint64(len(values) - 1 - count)
 
 
 @helper
@@ -29,7 +37,8 @@ def sum_at_constraint(
         residuals[k], others[k] = variance, earlier
         earlier += variance
     # The others' variances are summed from both sides. Taking one from a total would cancel.
-    for k in range(len(weights) - 1, -1, -1):
+    for back in range(len(weights)):
+        k = _from_end(weights, back)
         variance, residuals[k] = residuals[k], residual
         others[k] += later
         later += variance
@@ -50,13 +59,17 @@ def sum_at_message(values: Any, precisions: Any, edges: Values, own: Values) -> 
     pull = firmness = later_pull = later_firmness = 0.0
     for k in range(len(values)):
         precision, value = precisions[k], values[k]
-        edges.pull[k], edges.firmness[k], edges.known[k] = pull, firmness, own.weight
+        edges.pull[k], edges.firmness[k] = pull, firmness
         pull, firmness = pull + precision * value, firmness + precision
-    for k in range(len(values) - 1, -1, -1):
+    for back in range(len(values)):
+        k = _from_end(values, back)
         precision, value = precisions[k], values[k]
         edges.pull[k] += later_pull
         edges.firmness[k] += later_firmness
         later_pull, later_firmness = later_pull + precision * value, later_firmness + precision
+    if len(values) and edges.known[0] != own.weight:
+        for k in range(len(values)):
+            edges.known[k] = own.weight
     return pull, firmness
 
 

@@ -64,6 +64,7 @@ class BP(EdgeProtocol):
     noise: float | None = None
     damping: float = 0.8
 
+    message_state = ("estimate", "total_pull", "total_firmness")
     to_messages = ("value", "precision")  # a silent edge says nothing
     to_constraints = ("mean", "variance")
     # The evidence of a node's other edges.
@@ -81,8 +82,11 @@ class BP(EdgeProtocol):
 
     @staticmethod
     def message(state: Values, edges: Values, own: Values, shared: Values, t: int) -> EdgeOutput:
-        pull, firmness = sum_at_message(edges.value, edges.precision, edges, own)
-        return (_posterior(pull, firmness, own.weight, shared)[0],), ()
+        return (0.0, *sum_at_message(edges.value, edges.precision, edges, own)), ()
+
+    @property
+    def message_finish(self) -> Any:
+        return _estimate_by_gaussian if self.alphabet is None else _estimate_by_alphabet
 
     @property
     def message_edge(self) -> Any:
@@ -130,6 +134,16 @@ def _posterior(pull: float, firmness: float, known: float, shared: Values) -> tu
     return by_gaussian(pull, firmness, known, shared)
 
 
+def _estimate_by_gaussian(state: Values, own: Values, shared: Values, t: int) -> tuple[float, ...]:
+    totals = state.total_pull, state.total_firmness
+    return by_gaussian(totals[0], totals[1], own.weight, shared)[0], *totals
+
+
+def _estimate_by_alphabet(state: Values, own: Values, shared: Values, t: int) -> tuple[float, ...]:
+    totals = state.total_pull, state.total_firmness
+    return by_alphabet(totals[0], totals[1], own.weight, shared)[0], *totals
+
+
 def _send_by_gaussian(edge: Values, weight: float, shared: Values, t: int) -> tuple[float, ...]:
     posterior = by_gaussian(edge.pull, edge.firmness, edge.known, shared)
     sent = damped(edge.mean, edge.variance, posterior, shared)
@@ -149,6 +163,7 @@ class _Coded(BP):
     rounding and noise cannot turn into silence. All four numbers are in the units of an error.
     """
 
+    message_state, message_finish = ("estimate",), None
     to_messages = ("value", "value_width")
     to_constraints = ("mean", "mean_width")
     constraint_edge_state = ("last_mean", "last_mean_width", "mean_silence")

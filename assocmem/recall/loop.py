@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable
-from contextlib import nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from ..engine.delivery.choice import delivery_for
-from ..engine.native.threads import in_parallel, one_blas_thread, thread_count
 from ..engine.native.tiles import TILE_CUES
 from ..engine.recorder import Record
 from ..engine.simulator import Engine, check_options
@@ -21,6 +20,7 @@ from ..graph import Graph
 from ..hardware import Hardware
 from ..inputs import Floats, whole
 from ..progress import progress_bar
+from ..threads import at_most, in_parallel, one_blas_thread, thread_count
 from .plan import Outcome, Plan
 from .result import Log, Logged
 
@@ -52,8 +52,7 @@ def run_plans(
     threads = thread_count(options.threads)
     # The faults of a cue depend on how many copies of it came before, so those run as one piece.
     pieces = [slice(None)] if options.hardware else _pieces(len(cues), graph, threads)
-    # BLAS's threads would go on spinning against ours.
-    with one_blas_thread() if cues.size > _FEW_ENTRIES else nullcontext():
+    with _within(threads) if cues.size > _FEW_ENTRIES else nullcontext():
         if len(pieces) == 1:
             with progress_bar("recalling"):
                 return _run_plan(plan_for(cues), len(cues), options)
@@ -69,6 +68,13 @@ def run_plans(
                 return log
 
             return Log.join(in_parallel(run, pieces, threads))
+
+
+@contextmanager
+def _within(threads: int) -> Iterator[None]:
+    """BLAS's own threads would go on spinning against ours."""
+    with at_most(threads), one_blas_thread():
+        yield
 
 
 def _run_plan(plan: Plan, count: int, options: Options) -> Log:

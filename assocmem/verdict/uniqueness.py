@@ -15,9 +15,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..engine.native.threads import in_parallel, thread_count
 from ..graph import Graph
 from ..inputs import Bools, Floats, Ints, own_generator, reciprocal
+from ..threads import in_parallel, thread_count
 from . import cholesky
 
 # One record a cue. The distance is relative to that column's norm.

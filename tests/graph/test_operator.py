@@ -11,8 +11,9 @@ import scipy.sparse as sp
 from scipy.sparse.linalg import LinearOperator, aslinearoperator
 
 import assocmem as am
+from assocmem.graph.cosine import DCT
 from assocmem.graph.low_rank import LowRank
-from assocmem.graph.transform import DCT, Hadamard
+from assocmem.graph.transform import Hadamard
 
 RNG = np.random.default_rng(0)
 ROWS = RNG.permutation(128)[:70]

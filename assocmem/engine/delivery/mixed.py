@@ -1,7 +1,7 @@
 """Delivery on a complete graph in mixed precision: sums in float32, at twice the speed.
 
 A converging run still reaches float64's limit. What constraint nodes send must tend to zero,
-and then so does its rounding. Message nodes send exactly every tenth round, and in between only
+and then so does its rounding. Message nodes send exactly now and then, and in between only
 the change since then is summed.
 """
 
@@ -15,12 +15,14 @@ from numpy.typing import NDArray
 from ...graph import Graph
 from ...inputs import Floats, Ints
 from ..native.vectors import add, clear, copy
-from ..state import INBOX, SENT, Network, aligned_zeros
+from ..state import ENERGY, INBOX, SENT, Network, aligned_zeros
 from . import dense
 from .base import Blocks, sum_parts
 from .dense import gather_block, scatter_block
 
-_EXACT_EVERY = 10
+# They send exactly after this many rounds, or this fall in the residual's energy. If the residual
+# reached the rounding of the change, VAMP would take that for errors.
+_MOST_ROUNDS, _MOST_FALL = 10, 1e-8
 # Rows of `anchor`. The change stands where a scatter looks for what was sent.
 _EXACT, _CHANGE = SENT - 1, SENT
 
@@ -35,12 +37,19 @@ class MixedDelivery(NamedTuple):
     sent: NDArray[np.float32]  # (cues, padded m)
     changes: NDArray[np.float32]  # what adds to `arriving`
     anchor: Floats  # (cues, 2, padded n): what was last sent exactly, and the change since
+    tally: Floats  # the network's
+    anchored: Floats  # (cues, parts, 8): the round in which that was, and the energy then
 
     def prepare(self, side: int, cue: int, part: int, t: int) -> None:
         if side:
             clear(self.changes[cue, part])
-            if t % _EXACT_EVERY == 0:
+            anchored, energy = self.anchored[cue, part], 0.0
+            for tally in self.tally[cue]:
+                energy += tally[ENERGY]
+            if t - anchored[0] >= _MOST_ROUNDS or energy < _MOST_FALL * anchored[1]:
+                anchored[0], anchored[1] = t, energy
                 clear(self.arriving[cue, part])
+            anchored[1] = max(anchored[1], energy)
 
     def collect(self, net: Network, cues: Ints, part: int, start: int, stop: int, t: int) -> None:
         for cue in cues:
@@ -57,18 +66,24 @@ class MixedDelivery(NamedTuple):
         gather_block(self.singles, self.sent, net, cues, start, stop, self.nodes[cues[0], part])
 
     def scatter(self, net: Network, cues: Ints, part: int, start: int, stop: int, t: int) -> None:
-        rows, nodes = net.messages.rows, self.nodes[cues[0], part]
-        if t % _EXACT_EVERY == 0:
-            for cue in cues:
-                copy(self.anchor[cue, _EXACT, start:stop], rows[cue, SENT, start:stop])
-            scatter_block(self.weights, rows, self.arriving[:, part], cues, start, stop, nodes)
-            return
-        for cue in cues:
-            now, anchor = rows[cue, SENT, start:stop], self.anchor[cue, _EXACT, start:stop]
-            change = self.anchor[cue, _CHANGE, start:stop]
-            for node in range(len(now)):
-                change[node] = now[node] - anchor[node]
-        scatter_block(self.singles, self.anchor, self.changes[:, part], cues, start, stop, nodes)
+        rows, nodes, first = net.messages.rows, self.nodes[cues[0], part], 0
+        while first < len(cues):
+            is_exact, last = self.anchored[cues[first], part, 0] == t, first + 1
+            while last < len(cues) and (self.anchored[cues[last], part, 0] == t) == is_exact:
+                last += 1
+            some, first = cues[first:last], last
+            for cue in some:
+                now, anchor = rows[cue, SENT, start:stop], self.anchor[cue, _EXACT, start:stop]
+                change = self.anchor[cue, _CHANGE, start:stop]
+                if is_exact:
+                    copy(anchor, now)
+                for node in range(len(now) * (not is_exact)):
+                    change[node] = now[node] - anchor[node]
+            if is_exact:
+                scatter_block(self.weights, rows, self.arriving[:, part], some, start, stop, nodes)
+            else:
+                changes = self.changes[:, part]
+                scatter_block(self.singles, self.anchor, changes, some, start, stop, nodes)
 
 
 def _singles(graph: Graph) -> NDArray[np.float32]:
@@ -84,4 +99,7 @@ def wire(graph: Graph, net: Network) -> MixedDelivery:
     sent = aligned_zeros((cues, width), np.float32)
     changes = aligned_zeros(exact.arriving.shape, np.float32)
     anchor = np.zeros((cues, _CHANGE + 1, len(exact.weights)))
-    return MixedDelivery(*exact, graph.derived(_singles), sent, changes, anchor)
+    anchored = np.zeros((cues, net.parts, 8))
+    return MixedDelivery(
+        *exact, graph.derived(_singles), sent, changes, anchor, net.tally, anchored
+    )

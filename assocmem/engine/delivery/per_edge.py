@@ -3,6 +3,9 @@
 Each layer has a table with a column for each edge, in the order of its own nodes. Its rows are
 what arrived, what the node wrote, and the edge's state at that end. Pairs of values are for
 (constraint, message) nodes.
+
+Between the tables lies a buffer, sorted by the group of edges that will read it. Fetching each
+number straight from the other table would miss the cache, or wait for another core, every time.
 """
 
 from __future__ import annotations
@@ -16,12 +19,14 @@ from ...graph import Graph
 from ...inputs import Floats, Ints, frozen, require_room
 from ...jit import routine
 from ...protocols.base import Protocol
-from ..native.intrinsics import call
+from ..native.intrinsics import call, prefetch
 from ..state import FAILED, MESSAGES, OPERATIONS, PADDING, Layer, Network
 from .base import Blocks, add_energy
 
 Indices = NDArray[np.uint32]
-_BLOCK_EDGES = 600  # their rows fit the first-level cache
+_BLOCK_EDGES = 2000  # their rows fit the second-level cache
+_ONE = np.uint32(1)
+_GROUPS, _LEAST_GROUP = 64, 512  # a writer keeps one place in each group in cache
 
 
 class End(NamedTuple):
@@ -35,10 +40,19 @@ class End(NamedTuple):
     outgoing: int
 
 
+class Buffer(NamedTuple):
+    """What one layer has sent."""
+
+    values: Floats  # (cues, pairs of rows, 2 x edges)
+    written_at: Indices  # the place of each edge, in the sender's order
+    read_at: Indices  # and in the receiver's
+
+
 class PerEdge(NamedTuple):
     blocks: Blocks
     shares_constraints: bool
     ends: tuple[End, End]
+    buffers: tuple[Buffer, Buffer]
 
     def prepare(self, side: int, cue: int, part: int, t: int) -> None:
         pass
@@ -49,16 +63,28 @@ class PerEdge(NamedTuple):
     def fire(
         self, net: Network, layer: Layer, side: int, cue: int, part: int, span: Any, t: int
     ) -> None:
-        end, other = self.ends[side], self.ends[1 - side]
+        end, incoming, outgoing = self.ends[side], self.buffers[1 - side], self.buffers[side]
         first, last = end.first[span[0]], end.first[span[1]]
-        twins = end.twin[first:last]
-        for row in range(end.incoming):
-            arrived, sent = end.table[cue, row, first:last], other.table[cue, other.incoming + row]
-            for edge in range(len(twins)):
-                arrived[edge] = sent[twins[edge]]
+        ahead = (2 if (t + side) % 2 else -2) * max(512, len(end.twin) // 64 + 1)
+        places, rows = incoming.read_at[first:last], end.table[cue, : end.incoming]
+        for pair in range(incoming.values.shape[1]):
+            values = incoming.values[cue, pair]
+            a, b = rows[2 * pair, first:last], rows[min(2 * pair + 1, len(rows) - 1), first:last]
+            for edge in range(len(places)):
+                a[edge], b[edge] = values[places[edge]], values[places[edge] + _ONE]
+            for place in range(2 * first, 2 * last, 8):
+                prefetch(values, place + ahead)
         run_edge_kernel(net, layer, end, cue, part, span, t)
-        for row in range(end.incoming, end.incoming + end.outgoing):
-            count_on_edges(end.table[cue, row, first:last], side, net.tally[cue, part])
+        places, rows = outgoing.written_at[first:last], end.table[cue, end.incoming :]
+        for pair in range(outgoing.values.shape[1]):
+            values = outgoing.values[cue, pair]
+            a, b = rows[2 * pair, first:last], rows[min(2 * pair + 1, end.outgoing - 1), first:last]
+            for edge in range(len(places)):
+                place = places[edge]
+                values[place], values[place + _ONE] = a[edge], b[edge]
+                prefetch(values, place + ahead // abs(ahead) * 16)
+        for row in range(end.outgoing):
+            count_on_edges(rows[row, first:last], side, net.tally[cue, part])
         if side == 0:
             add_energy(net, cue, part, span)
 
@@ -100,11 +126,10 @@ def ends_of(
 ) -> tuple[End, End]:
     """`weights` are those that each layer uses, both in the order of `graph.edges`."""
     rows, count = [len(protocol.edge_rows(side)) for side in range(2)], len(weights[0])
-    require_room(
-        f"the state of {count:,} edges", 8 * cues * count * sum(rows), "use fewer cues at a time"
-    )
-    first, *twins = graph.derived(_orders)
     widths = len(protocol.to_messages), len(protocol.to_constraints)
+    size = 8 * cues * count * (sum(rows) + sum(widths))
+    require_room(f"the state of {count:,} edges", size, "use fewer cues at a time")
+    first, *twins = graph.derived(_orders)
     starts, ordered = (first, graph.edges.start), (weights[0][twins[0]], weights[1])
     constraints, messages = (
         End(
@@ -129,8 +154,22 @@ def work(graph: Graph) -> int:
     return 60 * graph.edge_count
 
 
+def _places(graph: Graph) -> list[tuple[Indices, Indices]]:
+    """`written_at` and `read_at`, for what each layer sends."""
+    twins, places = graph.derived(_orders)[1:], []
+    size = max(_LEAST_GROUP, -(-graph.edge_count // _GROUPS))
+    for own, other in (twins, twins[::-1]):
+        written_at, groups = np.empty_like(own), (own // size).astype(np.uint8)
+        written_at[np.argsort(groups, kind="stable")] = 2 * np.arange(len(own))
+        places.append((frozen(written_at), frozen(written_at[other])))
+    return places
+
+
 def wire(graph: Graph, protocol: Protocol, net: Network) -> PerEdge:
-    weights = graph.edges.weight
-    return PerEdge(
-        blocks_of(graph), True, ends_of(graph, protocol, len(net.shared), (weights, weights))
+    cues, weights = len(net.shared), graph.edges.weight
+    ends = ends_of(graph, protocol, cues, (weights, weights))
+    constraints, messages = (
+        Buffer(np.zeros((cues, (end.outgoing + 1) // 2, 2 * len(weights))), *places)
+        for end, places in zip(ends, graph.derived(_places), strict=True)
     )
+    return PerEdge(blocks_of(graph), True, ends, (constraints, messages))

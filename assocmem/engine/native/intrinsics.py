@@ -7,6 +7,7 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic as _intrinsic
 
 intrinsic: Callable[[Callable[..., Any]], Any] = _intrinsic
@@ -30,6 +31,20 @@ def trailing_zeros(typing: Any, bits: Any) -> Any:
         return builder.cttz(args[0], ir.IntType(1)(1))
 
     return types.int64(types.int64), emit
+
+
+@intrinsic
+def prefetch(typing: Any, array: Any, index: Any) -> Any:
+    """Start to bring an item into cache. The index may be past the end."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        item = builder.gep(context.make_array(array)(context, builder, args[0]).data, [args[1]])
+        address, flag = builder.bitcast(item, ir.IntType(8).as_pointer()), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, flag, flag, flag])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, flag(0), flag(3), flag(1)])
+
+    return types.void(array, types.intp), emit
 
 
 def _atomic(operation: str) -> Any:

@@ -15,8 +15,8 @@ import numpy as np
 
 from ...inputs import Ints
 from ...jit import routine
+from ...threads import MOST_THREADS, in_background
 from .intrinsics import atomic_add, atomic_load, atomic_max, call
-from .threads import MOST_THREADS, in_background
 
 # Slots of the board. Those that different threads write are a cache line apart.
 _TICKET, _YIELD, _STEPS, _DONE, _CLAIMS = 0, 1, 16, 24, 32

@@ -17,7 +17,7 @@ from typing import Any, TypeVar
 import numba
 from threadpoolctl import ThreadpoolController
 
-from ...inputs import whole
+from .inputs import whole
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -27,6 +27,7 @@ MOST_THREADS = 1024
 
 class _Current(threading.local):
     abandoned: threading.Event | None = None  # inside `in_parallel`: whether to give up
+    most: int | None = None  # inside `at_most`
 
 
 _current = _Current()
@@ -50,7 +51,17 @@ def thread_count(threads: int | None) -> int:
         whole("threads", threads, 1, MOST_THREADS)
     if _current.abandoned:
         return 1
-    return int(threads or min(numba.config.NUMBA_NUM_THREADS, MOST_THREADS))
+    return int(threads or _current.most or min(numba.config.NUMBA_NUM_THREADS, MOST_THREADS))
+
+
+@contextmanager
+def at_most(threads: int) -> Iterator[None]:
+    """Set the default, for code that a user's `threads` does not reach."""
+    before, _current.most = _current.most, threads
+    try:
+        yield
+    finally:
+        _current.most = before
 
 
 @functools.cache
