@@ -183,7 +183,8 @@ class _Search:
         scale = memory.balanced_scale if attempt.balanced else memory.scale
         source = Source(self._of(self.cues, cues), memory.offset, scale)
         places = self._of(self.places, cues)
-        return Stage(graph, attempt.protocol, rule, places, stimulus, source, not attempt.as_named)
+        mixed_precision = not (attempt.as_named or attempt.is_fast)
+        return Stage(graph, attempt.protocol, rule, places, stimulus, source, mixed_precision)
 
     def _in_basis(self, attempt: Attempt, estimate: Floats) -> Floats:
         units = self.judge.basis.scale

@@ -37,6 +37,7 @@ class Attempt:
     convex: bool = False  # its estimate is worth keeping even when it does not fit
     as_named: bool = False  # the user chose it: sums are exact, and no refit follows
     gives_up: bool = False  # it stops so early that a misfit is not worth a refit
+    is_fast: bool = False  # its residual may fall faster than the rounding of float32 sums fades
     balanced: bool = True  # whether message nodes hold entries in the units of the basis
     # Which cues it is for, from the findings on their best answer and on their latest.
     only: Callable[[Findings, Findings], Bools] | None = None
@@ -136,7 +137,7 @@ def _while_fast(protocol: Protocol, graph: Graph) -> Attempt:
     def stopping(floor: NoiseFloor) -> Stopping:
         return Stopping(100, floor["goal"], floor["near"], patience=3, progress=0.6)
 
-    return Attempt(protocol, graph, stopping, gives_up=True)
+    return Attempt(protocol, graph, stopping, gives_up=True, is_fast=True)
 
 
 def _pursuit(graph: Graph, threshold: float, rounds: int, balanced: bool = True) -> Attempt:

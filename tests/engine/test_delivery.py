@@ -85,3 +85,12 @@ def test_a_refit_on_a_complete_graph_is_least_squares_on_each_support(paper, cue
     listed, whole = (am.simulate(paper.memory, holed, kind(), 40) for kind in (Refit, Listening))
     assert np.abs(listed.message - paper.messages[:cues]).max() < 1e-9
     assert np.allclose(listed.estimate, whole.estimate, atol=1e-12)
+
+
+@pytest.mark.parametrize(("n", "m", "k"), [(250, 247, 60), (600, 440, 2)])
+def test_float32_sums_cost_no_rounds_where_the_residual_falls_fast(n, m, k):
+    subspace = am.datasets.subspace(n, m, seed=0)
+    memory = am.Memory(subspace.constraints)
+    cues = subspace.messages(31, seed=1) + am.datasets.errors(n, k, count=31, seed=2)
+    mixed, exact = memory.recall(cues), memory.recall(cues, protocol=am.VAMP())
+    assert mixed.ok.all() and np.median(mixed.rounds) <= np.median(exact.rounds)

@@ -92,6 +92,28 @@ def test_edges_carry_their_own_messages_and_are_counted():
     assert (costs.messages, costs.operations) == (300 + 5 * 3 * 1200, 1200 + 5 * 3 * 1200)
 
 
+@pytest.mark.parametrize("hardware", [None, am.Hardware(dead=1e-9)])
+def test_three_numbers_on_an_edge_and_a_finishing_kernel(hardware):
+    class Triples(am.EdgeProtocol):
+        to_messages, to_constraints = ("a", "b", "c"), ("up",)
+
+        @staticmethod
+        def constraint(state, edges, own, shared, t):
+            edges.a[:], edges.b[:], edges.c[:] = edges.weight, 2 * edges.weight, t * edges.weight
+            return (0.0,), ()
+
+        @staticmethod
+        def message(state, edges, own, shared, t):
+            return (np.sum(edges.a * edges.b * edges.c),), ()
+
+        @staticmethod
+        def message_finish(state, own, shared, t):
+            return (state.estimate + t,)
+
+    simulator = am.Simulator(B, np.ones(300), Triples(), hardware=hardware).run(3)
+    assert np.allclose(simulator.estimate, 6 * np.sum(WEIGHTS.reshape(300, 4) ** 3, axis=1) + 3)
+
+
 def test_hardware_with_no_effect_is_the_ideal_run(sparse):
     ideal, faulty = (
         am.simulate(sparse.memory, sparse.cue, am.BP(noise=1e-9), 20, hardware=hardware)

@@ -96,3 +96,22 @@ def test_smooth_long_messages_take_few_rounds():
 def test_a_sweep_needs_no_table():
     memory = am.Memory(datasets.subspace(2**15, 2**14, "dct", seed=0).graph)
     assert am.sweep(memory, k=20, trials=2)["failures"].tolist() == [0]
+
+
+def test_one_thread_means_one_inside_a_transform_too(monkeypatch):
+    memory = am.Memory(datasets.subspace(2**17, 2**16, "dct", seed=0).graph)
+    cue = datasets.errors(2**17, 100, seed=1)
+    shared = memory.recall(cue, threads=2)
+    monkeypatch.setattr("assocmem.threads._pool", None)
+    alone = memory.recall(cue, threads=1)
+    assert alone.ok and np.allclose(alone.message, shared.message, atol=1e-12)
+
+
+def test_a_table_of_low_rank_is_recalled_through_its_axes():
+    subspace = datasets.subspace(600, 570, seed=0)
+    memory, message = am.Memory(subspace.constraints), subspace.messages(1, seed=1)[0]
+    result = memory.recall(message + datasets.errors(600, 150, seed=2))
+    (stage,) = result.stages
+    assert result.ok and np.abs(result.message - message).max() < 1e-8
+    assert stage.graph.operator.null_space().shape == (600, 30)
+    assert memory.orthonormal().graph == memory.graph

@@ -14,6 +14,7 @@ import assocmem as am
 from assocmem.graph.cosine import DCT
 from assocmem.graph.low_rank import LowRank
 from assocmem.graph.transform import Hadamard
+from assocmem.threads import at_most
 
 RNG = np.random.default_rng(0)
 ROWS = RNG.permutation(128)[:70]
@@ -105,3 +106,30 @@ def test_a_reflection_has_the_axes_as_its_messages():
 def test_a_faulty_operator_is_refused(options, complaint):
     with pytest.raises(am.InputError, match=complaint):
         am.Memory(LinearOperator(TABLE.shape, TABLE.__matmul__, dtype=float, **options))
+
+
+@each_operator
+def test_an_overlap_energy_is_a_close_bound(given, B):
+    nodes = RNG.permutation(B.shape[1])[:12]
+    if (bound := am.Graph(given).operator.overlap_energy(nodes)) is None:
+        assert not isinstance(given, DCT | Hadamard)
+        return
+    exact, bound = (np.delete(v, nodes) for v in (np.sum((B.T @ B[:, nodes]) ** 2, axis=1), bound))
+    assert np.all(bound >= exact) and bound.sum() < 2.5 * exact.sum()
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+@pytest.mark.parametrize(
+    ("n", "step"), [(2**17, 1), (2**17 + 2, 1), (2**17, 2), (135_135, 1)], ids=str
+)
+def test_a_long_cosine_transform_is_scipys(n, step, threads):
+    rows, nodes = step * RNG.permutation(n // step)[: n // 3], RNG.permutation(n)[:40_000]
+    operator = DCT(n, rows)
+    x, z = RNG.standard_normal((2, n)), RNG.standard_normal((2, n // 3))
+    spectrum, spread = np.zeros((2, 2, n))
+    spectrum[:, rows], spread[:, nodes] = z, x[:, nodes]
+    with at_most(threads):
+        assert np.allclose(operator.forward(x), scipy.fft.dct(x, norm="ortho")[:, rows])
+        assert np.allclose(operator.adjoint(z), scipy.fft.idct(spectrum, norm="ortho"))
+        expected = operator.adjoint(operator.forward(spread))[:, nodes]
+        assert np.allclose(operator.normal(nodes)(x[:, nodes]), expected)

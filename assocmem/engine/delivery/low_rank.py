@@ -102,7 +102,7 @@ def _in_blocks(graph: Graph) -> Floats:
     factor = _factor_of(graph)
     rank = -(-len(factor) // 4) * 4
     # An odd number of cache lines, or all rows of a block would compete for the same few sets.
-    width = int(np.clip(BLOCK_BYTES // (8 * rank * 2 * PADDING), 3, 8)) * 2 * PADDING + PADDING
+    width = int(np.clip(BLOCK_BYTES // (8 * rank * 2 * PADDING), 3, 32)) * 2 * PADDING + PADDING
     table = aligned_zeros((-(-graph.n // width), rank, width))
     for block, start in zip(table, range(0, graph.n, width), strict=True):
         block[: len(factor), : graph.n - start] = factor[:, start : start + width]
