@@ -2,14 +2,75 @@
 
 from __future__ import annotations
 
+import math
+import os
 import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
 
 _DELAY, _INTERVAL = 2.0, 0.25  # seconds
-_showing = threading.Lock()  # only the outermost call reports
+
+
+@dataclass
+class _Bar:
+    title: str
+    total: float | None
+    due: float  # when it first shows
+    done: float = 0.0
+    line: str = ""
+
+    def update(self, done: float) -> None:
+        self.done = done
+
+    def draw(self) -> None:
+        if (late := time.monotonic() - self.due) >= 0:
+            share = min(self.done / self.total, 1) if self.total else None
+            bar = "" if share is None else f"[{'#' * int(20 * share):.<20}] {share:4.0%}, "
+            self.line = f"{self.title}: {bar}{late + _DELAY:.0f} s"
+            print(f"\r{self.line}", end="", file=sys.stderr, flush=True)
+
+    def erase(self) -> None:
+        if self.line:
+            print(f"\r{' ' * len(self.line)}\r", end="", file=sys.stderr, flush=True)
+
+
+class _Display:
+    """One bar at a time. A run of short calls shares a thread, which is slow to start."""
+
+    def __init__(self) -> None:
+        self._lock, self._is_watched = threading.Lock(), False
+        self._bar: _Bar | None = None
+
+    def open(self, bar: _Bar) -> None:
+        with self._lock:
+            self._bar = self._bar or bar  # only the outermost call reports
+            if not self._is_watched:
+                threading.Thread(target=self._watch, daemon=True).start()
+                self._is_watched = True
+
+    def close(self, bar: _Bar) -> None:
+        with self._lock:
+            if self._bar is bar:
+                self._bar = None
+                bar.erase()
+
+    def _watch(self) -> None:
+        while True:
+            time.sleep(_INTERVAL)
+            with self._lock:
+                if self._bar is None:
+                    self._is_watched = False
+                    return
+                self._bar.draw()
+
+
+_display = _Display()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=partial(_Display.__init__, _display))
 
 
 def _has_audience() -> bool:
@@ -25,29 +86,12 @@ def progress_bar(
 
     It also serves as a decorator.
     """
-    done = [0.0]
-    if not (_has_audience() and _showing.acquire(blocking=False)):
+    if not _has_audience():
         yield lambda _: None
         return
-    ended, start = threading.Event(), time.monotonic()
-
-    def report() -> None:
-        line = ""
-        while not ended.wait(_INTERVAL if line else _DELAY):
-            share = min(done[0] / total, 1) if total else None
-            bar = "" if share is None else f"[{'#' * int(20 * share):.<20}] {share:4.0%}, "
-            line = f"{title}: {bar}{time.monotonic() - start:.0f} s"
-            print(f"\r{line}", end="", file=sys.stderr, flush=True)
-        if line:
-            print(f"\r{' ' * len(line)}\r", end="", file=sys.stderr, flush=True)
-
-    reporter = threading.Thread(target=report, daemon=True)
+    bar = _Bar(title, total, time.monotonic() + _DELAY if wanted else math.inf)
     try:
-        if wanted:
-            reporter.start()
-        yield lambda amount: done.__setitem__(0, amount)
+        _display.open(bar)
+        yield bar.update
     finally:
-        ended.set()
-        _showing.release()
-        if reporter.is_alive() and time.monotonic() - start > _DELAY / 2:
-            reporter.join()
+        _display.close(bar)

@@ -56,7 +56,7 @@ class DCT(_Cosines):
 
         def of_half(odd: int) -> Floats:
             folded = (np.subtract if odd else np.add)(values[:, :half], values[:, : half - 1 : -1])
-            return self._halves[odd][1].forward(folded) * 0.5**0.5
+            return np.asarray(self._halves[odd][1].forward(folded) * 0.5**0.5)
 
         for (places, _), found in zip(self._halves, self._each_half(of_half), strict=True):
             for row, given in zip(products, found, strict=True):

@@ -89,7 +89,7 @@ class Operator(ABC):
         return columns.T @ columns
 
     def normal(self, nodes: Ints) -> Callable[[Floats], Floats]:
-        """The product with C'C, for more nodes than `overlaps` could hold."""
+        """The product with C'C, for more nodes than `overlaps` could hold; it may keep float32."""
 
         def product(values: Floats) -> Floats:
             spread = np.zeros((len(values), self.shape[1]))

@@ -64,7 +64,7 @@ class BP(EdgeProtocol):
     noise: float | None = None
     damping: float = 0.8
 
-    message_state = ("estimate", "total_pull", "total_firmness")
+    message_state: ClassVar[tuple[str, ...]] = ("estimate", "total_pull", "total_firmness")
     to_messages = ("value", "precision")  # a silent edge says nothing
     to_constraints = ("mean", "variance")
     # The evidence of a node's other edges.

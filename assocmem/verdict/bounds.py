@@ -161,7 +161,8 @@ def _is_above(graph: Graph, nodes: Ints, level: float) -> bool:
     normal, units = graph.operator.normal(nodes), 1 / graph.column_norms[nodes]
 
     def shifted(values: Floats) -> Floats:
-        return units * normal(np.asarray(units * values, np.float32)[None])[0] - level * values
+        singles: Any = (units * values).astype(np.float32)
+        return np.asarray(units * normal(singles[None])[0] - level * values)
 
     right = own_generator().standard_normal(len(nodes))
     return not np.isnan(conjugate_gradients(shifted, right, _MOST_STEPS)).any()

@@ -108,8 +108,8 @@ def weight_table(graph: Graph, dtype: Any = np.float64) -> NDArray[Any]:
 
 
 def forward(graph: Graph, values: Floats) -> Floats:
-    weights = graph.derived(weight_table)
-    return entry(_forward, allocates=True)(weights, values, graph.m)
+    products: Floats = entry(_forward, allocates=True)(graph.derived(weight_table), values, graph.m)
+    return products
 
 
 def _forward(weights: Floats, values: Floats, m: int) -> Floats:
