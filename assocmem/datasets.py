@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
+from .errors import InputError
 from .graph import Graph
 from .graph.cosine import DCT
 from .graph.projection import project
@@ -174,12 +176,63 @@ def regular_graph(
     -------
     Graph
     """
-    import scipy.sparse
-
     whole("degree", degree, 1, whole("m", m, 1))
+    _check_edges(n, degree, weights)
+    rng = np.random.default_rng(seed)
+    return _weighted(_even_ends(n, m, degree, rng), m, weights, rng)
+
+
+def coupled_graph(
+    n: int,
+    m: int,
+    degree: int = 20,
+    weights: str = "signs",
+    seed: Any = None,
+    *,
+    blocks: int = 30,
+    reach: int = 5,
+) -> Graph:
+    """Draw a spatially coupled graph, on which BP corrects more errors than on a regular one.
+
+    Nodes form a chain of blocks, and edges join only nearby blocks. The first constraint nodes have
+    fewer edges than the rest, so recall succeeds there, and then spreads along the chain.
+
+    Parameters
+    ----------
+    n, m, degree, weights, seed
+        As for `regular_graph`. Blocks should have over a thousand message nodes each.
+    blocks : int
+        Of message nodes.
+    reach : int
+        How many blocks of constraint nodes a message node joins. It must divide `degree`.
+
+    Returns
+    -------
+    Graph
+    """
+    _check_edges(n, whole("degree", degree, 1), weights)
+    if degree % whole("reach", reach, 1, whole("blocks", blocks, 1, n)):
+        raise InputError(f"reach must divide the degree, {degree}, got {reach}")
+    # Past the last message nodes, blocks shrink with the edges that reach them.
+    shares = np.append(np.full(blocks, reach), np.arange(reach - 1, 0, -1))
+    each = degree // reach
+    whole("m", m, each * int(shares.sum()))
+    bounds = np.append(0, np.cumsum(shares)) * m // shares.sum()
+    rng, block = np.random.default_rng(seed), np.arange(n) * blocks // n
+    ends = np.empty((n, reach, each), np.int32)
+    for place, (start, stop) in enumerate(pairwise(bounds)):
+        nodes = rng.permutation(np.flatnonzero((block <= place) & (block > place - reach)))
+        ends[nodes, place - block[nodes]] = start + _even_ends(len(nodes), stop - start, each, rng)
+    return _weighted(ends.reshape(n, degree), m, weights, rng)
+
+
+def _check_edges(n: int, degree: int, weights: str) -> None:
     one_of("weights", weights, ("gaussian", "signs", "ones"))
     require_room(f"{whole('n', n, 1) * degree:,} edges", 50 * n * degree, "lower n or the degree")
-    rng = np.random.default_rng(seed)
+
+
+def _even_ends(n: int, m: int, degree: int, rng: np.random.Generator) -> Any:
+    """(n, degree): distinct constraint nodes for each message node, all about equally often."""
     # One shuffle of the constraints after another; only a node across a seam can get one twice.
     ends = np.concatenate([rng.permutation(m).astype(np.int32) for _ in range(-(-n * degree // m))])
     for seam in range(m, len(ends), m):
@@ -187,12 +240,16 @@ def regular_graph(
             shuffle = ends[seam : seam + m]
             free = np.flatnonzero(~np.isin(shuffle, ends[seam - before : seam]))[: degree - before]
             shuffle[:] = np.concatenate([shuffle[free], np.delete(shuffle, free)])
-    size = n * degree
-    values = rng.standard_normal(size) if weights != "ones" else np.ones(size)
+    return ends[: n * degree].reshape(n, degree)
+
+
+def _weighted(ends: Any, m: int, weights: str, rng: np.random.Generator) -> Graph:
+    import scipy.sparse
+
+    values = rng.standard_normal(ends.size) if weights != "ones" else np.ones(ends.size)
     values = np.sign(values) if weights == "signs" else values
-    return Graph(
-        scipy.sparse.csc_array((values, ends[:size], np.arange(0, size + 1, degree)), (m, n))
-    )
+    starts = np.arange(0, ends.size + 1, ends.shape[1])
+    return Graph(scipy.sparse.csc_array((values, ends.ravel(), starts), (m, len(ends))))
 
 
 def graph_messages(B: Any, count: int, seed: Any = None) -> Floats:

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+import assocmem as am
 from assocmem import datasets
 
 
@@ -29,3 +30,21 @@ def test_regular_graphs_and_their_messages(n, m, degree):
     assert np.ptp(graph.constraint_degrees) <= 1
     message = datasets.graph_messages(graph, 1, seed=0)[0]
     assert np.abs(graph.weights @ message).max() < 1e-12 < 0.3 < message.std()
+
+
+@pytest.mark.parametrize(("n", "m", "blocks", "reach"), [(101, 70, 4, 3), (3000, 1500, 10, 2)])
+def test_a_coupled_graph_joins_only_nearby_blocks(n, m, blocks, reach):
+    graph = datasets.coupled_graph(n, m, 6, "ones", seed=0, blocks=blocks, reach=reach)
+    assert set(graph.message_degrees) == {6} and set(graph.edges.weight) == {1}
+    constraints, messages = graph.to_scipy().nonzero()
+    assert np.abs(constraints / m - messages / n).max() < reach / blocks
+    assert graph.constraint_degrees[0] < 0.6 * np.median(graph.constraint_degrees)
+
+
+@pytest.mark.parametrize(
+    ("options", "complaint"),
+    [({"degree": 7}, "must divide"), ({"m": 300}, "m must be at least"), ({"blocks": 3}, "reach")],
+)
+def test_an_impossible_coupled_graph_is_refused(options, complaint):
+    with pytest.raises(am.InputError, match=complaint):
+        datasets.coupled_graph(**{"n": 2000, "m": 1000} | options)

@@ -95,7 +95,7 @@ def default(
     if noisy:
         even = norms.min() > 0.7 * norms.max()  # or VAMP runs wild
         return [partial(_lasso, graph), *passing[: int(even)]]
-    local, sparse = ((Gated(), 250), (BP(alphabet=alphabet), 600)), basis.sparse
+    local, sparse = ((Gated(), 250), (BP(alphabet=alphabet), _LONG)), basis.sparse
     on_edges = [partial(_to_goal, p, sparse, most, noisy) for p, most in local] if sparse else []
     pursuits = [(0.25, 300 if graph.is_orthonormal else 1000), (0.25, _LONG)]
     if graph.is_orthonormal and _is_uneven(graph):  # then the best threshold depends on the cue

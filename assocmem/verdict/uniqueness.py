@@ -79,6 +79,7 @@ def _iterate(
     found["gain"], found["gain_entry"] = gains.max(), support[gains.argmax()]
     distances[support] = distances[~protected] = 1.0
     # One probe can miss a column by chance, but only a near column is missed by all.
+    least_distance = max(least_distance, gains.max() / RESOLUTION)
     for seed in range(2, _MOST_PROBES + 1):
         if not distances.min() < least_distance or np.isinf(gains.max()):
             break

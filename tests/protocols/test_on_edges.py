@@ -141,3 +141,13 @@ def test_bp_forgets_a_node_that_dies(bits):
         MEMORY, first, protocol, hardware=hardware, record=False, threads=1
     ).run(40)
     assert np.array_equal(simulator.kill(constraints=0.1).present(second).run(150).estimate, second)
+
+
+def test_coupling_takes_default_recall_past_the_limit_of_a_regular_graph():
+    n, m = 8000, 4000
+    error = am.datasets.errors(n, int(0.68 * m), "gaussian", seed=1)
+    coupled = am.datasets.coupled_graph(n, m, 12, seed=0, blocks=12, reach=3)
+    result = am.Memory(coupled).recall(am.datasets.graph_messages(coupled, 1, seed=2) + error)
+    assert result.ok and result.protocol == "BP" and np.abs(result.error - error).max() < 1e-7
+    regular = am.datasets.regular_graph(n, m, 6, "signs", seed=0)
+    assert not am.Memory(regular).recall(error, protocol=am.BP(), rounds=600).ok

@@ -102,6 +102,13 @@ def test_the_gain_of_a_gap_is_measured(n):
         assert exact / 4 < found["gain"] < 4 * exact
 
 
+def test_a_column_that_one_probe_missed_by_chance_is_probed_again(monkeypatch):
+    monkeypatch.setattr("assocmem.verdict.uniqueness.RESOLUTION", 1000)
+    graph, support = datasets.regular_graph(4000, 2000, 8, seed=0), np.arange(4000) < 900
+    (found,) = firmness(graph, support[None], np.ones(4000, bool), np.zeros(1), 0.0)
+    assert found["distance"] > found["gain"] / 1000
+
+
 def test_rounding_is_not_magnified_into_an_ok_answer():
     rng = np.random.default_rng(1)
     family = learned(rng.standard_normal((20, 60)), rng, 4.0, lambda x: x.round(3))
