@@ -97,5 +97,5 @@ def _difference(row: Constraint, other: Constraint, fitter: Fitter) -> Constrain
     if not 2 <= (size := stays[best].sum()) < len(row.entries):
         return None
     entries = entries[np.argsort(-differences[best])[:size]]
-    found = fitter.constraint(Candidate(entries, entries[:0]))
+    (found,) = fitter.constraints([Candidate(entries, entries[:0])])
     return found if found is not None and len(found.entries) == size else None

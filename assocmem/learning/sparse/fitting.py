@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 import math
-from typing import Literal, NamedTuple
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ...inputs import Floats, Ints
 from ...noise import ROUNDING_LEVEL
 
 ROUNDOFF = 1e-12  # relative to the entries: a residual below this is as good as zero
 _MIXTURES, _SHUFFLED = 256, 512
+_BLOCK, _MOST_HELPFUL = 256, 16
 _LOG_CHANCE = math.log(1e-6)  # the most constraints that may be expected to fit by chance
 _MULTIPLES, _LARGEST_WHOLE = np.arange(1, 101)[:, None], 10_000
 
@@ -36,6 +40,13 @@ def triangle_of(columns: Floats) -> Floats:
     return np.asarray(np.linalg.qr(columns.T, mode="r"))
 
 
+def largest(values: NDArray[Any], count: int) -> Ints:
+    """The places of the largest positive values, falling."""
+    top = np.argpartition(-values, min(count, len(values) - 1))[:count]
+    top = top[np.argsort(-values[top])]
+    return top[values[top] > 0]
+
+
 class Fitter:
     """`columns` is (n, examples), with mean 0 and rms 1. `sizes` has that rms, with the mean."""
 
@@ -54,9 +65,39 @@ class Fitter:
         # The best of n useless entries has a chi-square of about 2 log n.
         self._significant = 2 * math.log(n) + 16
 
-    def constraint(self, candidate: Candidate) -> Constraint | None:
-        entries = self._completed(*candidate)
-        if entries is None or not 2 <= len(entries := self._pruned(entries)) <= self.fan_in:
+    def constraints(self, candidates: Iterable[Candidate]) -> Iterator[Constraint | None]:
+        """One for each candidate, in any order. One without a shortlist gains no entries.
+
+        An entry with a tiny weight shows only in the residual of all the larger ones, so no
+        shortlist can foresee it. Each new residual is compared with all entries, in one product.
+        """
+        candidates = iter(candidates)
+        while block := list(islice(candidates, _BLOCK)):
+            is_first = True
+            while block:
+                unfinished = []
+                for given, shortlist in block:
+                    entries, left = self._completed(given, shortlist)
+                    share = left @ left / len(left) / self.sizes[given].max() ** 2
+                    is_new = len(shortlist) if is_first else len(entries) > len(given)
+                    if is_new and share > ROUNDOFF**2 and len(entries) < self.most:
+                        unfinished.append((entries, left))
+                    else:
+                        is_close = share <= len(entries) * ROUNDING_LEVEL**2
+                        yield self._checked(entries) if is_close else None
+                block, is_first = self._with_shortlists(unfinished), False
+
+    def _with_shortlists(self, fits: list[tuple[Ints, Floats]]) -> list[Candidate]:
+        if not fits:
+            return []
+        responses = np.array([left for _, left in fits]) @ self.mixed.T
+        return [
+            Candidate(entries, largest(np.abs(response), _MOST_HELPFUL))
+            for (entries, _), response in zip(fits, responses, strict=True)
+        ]
+
+    def _checked(self, entries: Ints) -> Constraint | None:
+        if not 2 <= len(entries := self._pruned(entries)) <= self.fan_in:
             return None
         block = self.columns[entries]
         basis, triangle = np.linalg.qr(block[1:].T)
@@ -78,14 +119,17 @@ class Fitter:
         """The factor on a sum of squared residuals that so many useless entries stay below."""
         return math.exp((self._significant + 2 * entries) / (rows - size))
 
-    def _completed(self, entries: Ints, shortlist: Ints) -> Ints | None:
-        """Orthogonal least squares: the first entry is regressed on more and more others."""
+    def _completed(self, entries: Ints, shortlist: Ints) -> tuple[Ints, Floats]:
+        """Orthogonal least squares: the first entry is regressed on more and more others.
+
+        Returns the entries, and the residual in each example.
+        """
         rows, chosen = self.mixed.shape[1], list(entries)
         basis = np.linalg.qr(self.mixed[entries[1:]].T)[0]
         left = self.mixed[entries[0]] - basis @ (self.mixed[entries[0]] @ basis)
         unit = rows * self.sizes[entries].max() ** 2
         if left @ left <= unit * ROUNDOFF**2:
-            return entries
+            return entries, left
         others = self.mixed[shortlist]
         others -= others @ basis @ basis.T
         while len(chosen) < self.most and len(others) and left @ left > unit * ROUNDOFF**2:
@@ -99,8 +143,7 @@ class Fitter:
             left = left - (left @ direction) * direction
             others -= np.outer(others @ direction, direction)
             chosen.append(shortlist[best])
-        is_close = left @ left <= len(chosen) * unit * ROUNDING_LEVEL**2
-        return np.array(chosen) if is_close else None
+        return np.array(chosen), left
 
     def _pruned(self, entries: Ints) -> Ints:
         """Without the entries that explain no more than the rounding of the examples."""

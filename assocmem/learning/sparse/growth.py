@@ -19,7 +19,7 @@ from ...engine.native.vectors import clear, copy, dot
 from ...inputs import Bools, Floats, Ints, require_room
 from ...jit import entry, routine
 from ...noise import ROUNDING_LEVEL
-from .fitting import Candidate, Fitter, Style, triangle_of
+from .fitting import Candidate, Fitter, Style, largest, triangle_of
 
 Singles = NDArray[np.float32]
 
@@ -30,7 +30,7 @@ _JITTER = {"greedy": (0, 0, 0), "hasty": (0.4, 0.1, 0.03), "patient": (0.5, 0.5,
 # From this size, only the best share of the sets in a hasty batch grow on at each step.
 _JUDGED_FROM, _SURVIVAL = 7, 0.6
 _SHIFTS = 4096  # each step reads its random factors from another place in one table
-_MOST_CORRELATED, _MOST_HELPFUL = 48, 16  # the entries that the exact fit may add
+_MOST_CORRELATED = 48  # the entries that the exact fit tries first
 
 
 class Known(NamedTuple):
@@ -81,7 +81,7 @@ class Growth:
         least = ROUNDING_LEVEL * math.sqrt(columns.shape[1])
         for start, overlaps in enumerate(self.gram):
             following = np.arange(start, min(start + self.most, len(columns)))
-            for run in (following, _largest(np.abs(overlaps), self.most)):
+            for run in (following, largest(np.abs(overlaps), self.most)):
                 left = np.abs(triangle_of(columns[run]).diagonal())
                 if (end := np.argmax(left < least)) > 0:
                     yield Candidate(run[end::-1], run[end + 1 :])
@@ -114,26 +114,17 @@ class Growth:
         )
         for at in np.flatnonzero(tries.size):
             order = np.argsort(-np.abs(tries.weights[at, : tries.size[at]]))
-            entries, weights = tries.entries[at, order], tries.weights[at, order]
-            yield Candidate(entries, self._shortlist(entries, weights, known, favour > 0))
+            entries = tries.entries[at, order]
+            yield Candidate(entries, self._shortlist(entries, known, favour > 0))
 
-    def _shortlist(self, entries: Ints, weights: Floats, known: Known, usable: Bools) -> Ints:
+    def _shortlist(self, entries: Ints, known: Known, usable: Bools) -> Ints:
         """The entries that may complete a set, though not to a known constraint on its first."""
         usable[entries], first = False, entries[0]
         for row in known.column_rows[known.column_start[first] : known.column_start[first + 1]]:
             others = known.row_entries[known.row_start[row] : known.row_start[row + 1]]
             if len(others := others[usable[others]]):
                 usable[others[self.rng.integers(len(others))]] = False
-        near = _largest(np.abs(self.gram[first]) * usable, _MOST_CORRELATED)
-        usable[near] = False
-        response = weights.astype(np.float32) @ self.gram[entries]
-        return np.concatenate([near, _largest(np.abs(response) * usable, _MOST_HELPFUL)])
-
-
-def _largest(values: Singles, count: int) -> Ints:
-    top = np.argpartition(-values, min(count, len(values) - 1))[:count]
-    top = top[np.argsort(-values[top])]
-    return top[values[top] > 0]
+        return largest(np.abs(self.gram[first]) * usable, _MOST_CORRELATED)
 
 
 def _whitened_gram(columns: Floats) -> Singles:

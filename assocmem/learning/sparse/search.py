@@ -98,9 +98,8 @@ class Search:
 
     def _collect(self, candidates: Iterable[Candidate]) -> None:
         new, before = [], len(self.basis.kept)
-        for candidate in candidates:
+        for found in self.fitter.constraints(candidates):
             self.work += _FIT
-            found = self.fitter.constraint(candidate)
             if found is not None and found.entries.tobytes() not in self.pool:
                 self.pool[found.entries.tobytes()] = found
                 new.append(found)
