@@ -19,42 +19,27 @@ from ...engine.native.vectors import clear, copy, dot
 from ...inputs import Bools, Floats, Ints, require_room
 from ...jit import entry, routine
 from ...noise import ROUNDING_LEVEL
+from .cliques import Cliques
 from .fitting import Candidate, Fitter, Style, largest, triangle_of
+from .known import Known, Shorts, bar
 
 Singles = NDArray[np.float32]
 
 _SPARE = 3  # wrong entries that a set may pick up on the way
 _NEARLY_DEPENDENT = 1e-3  # an eigenvalue below which the exact fit takes over
 # The say that chance has in a set's second entry, which is nearly a guess, its third, and the rest.
-_JITTER = {"greedy": (0, 0, 0), "hasty": (0.4, 0.1, 0.03), "patient": (0.5, 0.5, 0.06)}
-# From this size, only the best share of the sets in a hasty batch grow on at each step.
-_JUDGED_FROM, _SURVIVAL = 7, 0.6
+_JITTER = 0.5, 0.5, 0.06
+_CLIQUES = 4  # from each start of a hasty batch, as they take far less time than a set
 _SHIFTS = 4096  # each step reads its random factors from another place in one table
 _MOST_CORRELATED = 48  # the entries that the exact fit tries first
-
-
-class Known(NamedTuple):
-    """The edges of the constraints found so far, by constraint and by entry."""
-
-    row_start: Ints
-    row_entries: Ints
-    column_start: Ints
-    column_rows: Ints
-
-    @classmethod
-    def of(cls, B: Any) -> Known:
-        by_row, by_column = B.tocsr(), B.tocsc()
-        parts = by_row.indptr, by_row.indices, by_column.indptr, by_column.indices
-        return cls(*(part.astype(np.int64) for part in parts))
 
 
 class Tries(NamedTuple):
     """A row for each set."""
 
     overlap: Ints  # the most entries that it may share with a known constraint
-    is_patient: Bools
     jitter_at: Ints  # for each step, where its random factors start
-    entries: Ints  # the first is given
+    entries: Ints  # the first few are given
     weights: Floats
     size: Ints  # 0 if it stayed independent
 
@@ -66,14 +51,12 @@ class Growth:
 
     def __init__(self, fitter: Fitter, rng: np.random.Generator) -> None:
         n = len(fitter.columns)
-        require_room(f"comparing all pairs of {n:,} entries", 5 * n * n, "learn from fewer columns")
+        require_room(f"comparing all pairs of {n:,} entries", 6 * n * n, "learn from fewer columns")
         self.fitter, self.rng, self.gram = fitter, rng, _whitened_gram(fitter.columns)
         self.most = min(fitter.fan_in + _SPARE, fitter.most)
-        self.cutoffs, draws = np.ones(self.most), rng.standard_normal(2 * n + _SHIFTS)
-        self.jitter = {
-            style: np.exp(np.outer(spreads, draws)).astype(np.float32)
-            for style, spreads in _JITTER.items()
-        }
+        self.cliques = Cliques(self.gram, self.most, rng)
+        draws = rng.standard_normal(2 * n + _SHIFTS)
+        self.jitter = np.exp(np.outer(_JITTER, draws)).astype(np.float32)
 
     def neighbours(self) -> Iterator[Candidate]:
         """Of smooth data any few entries are nearly dependent, and neighbours are the simplest."""
@@ -88,30 +71,23 @@ class Growth:
 
     def propose(self, starts: Ints, B: Any, favour: Floats, style: Style) -> Iterator[Candidate]:
         rng, known, n = self.rng, Known.of(B), len(favour)
-        shape = len(starts), self.most + 3  # `_correlate` reads four at a time
+        given = starts[:, None]
+        if style == "hasty":
+            given = self.cliques.promising(np.repeat(starts, _CLIQUES), known, favour)
+        count, size = given.shape
+        shape = count, self.most + 3  # `_correlate` reads four at a time
         tries = Tries(
             # Few may share many entries: most of those only find the known constraint again.
-            rng.choice([2, 3, 4, self.most], len(starts), p=[0.3, 0.45, 0.22, 0.03]),
-            np.full(len(starts), style != "hasty"),
+            rng.choice([2, 3, 4, self.most], count, p=[0.3, 0.45, 0.22, 0.03]),
             rng.integers(_SHIFTS + n, size=shape),
-            np.repeat(starts[:, None], shape[1], axis=1),
+            np.pad(given, ((0, 0), (0, shape[1] - size)), "edge"),
             np.zeros(shape),
-            np.zeros(len(starts), np.int64),
+            np.zeros(count, np.int64),
         )
-        jitter = self.jitter[style]
+        jitter = self.jitter if style == "patient" else np.ones_like(self.jitter)
         work = np.zeros((2, n), np.float32)
-        scratch = work, work.view(np.int32), np.zeros(B.shape[0], np.int64)
-        factor = np.zeros((self.most, self.most))
-        entry(_grow_all)(
-            self.gram,
-            known,
-            tries,
-            favour.astype(np.float32),
-            jitter,
-            *scratch,
-            factor,
-            self.cutoffs,
-        )
+        scratch = work, work.view(np.int32), known.counters(), np.zeros((self.most, self.most))
+        entry(_grow_all)(self.gram, known, tries, size, favour.astype(np.float32), jitter, *scratch)
         for at in np.flatnonzero(tries.size):
             order = np.argsort(-np.abs(tries.weights[at, : tries.size[at]]))
             entries = tries.entries[at, order]
@@ -143,13 +119,13 @@ def _grow_all(
     gram: Singles,
     known: Known,
     tries: Tries,
+    given: int,
     favour: Singles,
     jitter: Singles,
     work: Singles,
     bits: NDArray[np.int32],
-    shared: Ints,
+    shared: Shorts,
     factor: Floats,
-    cutoffs: Floats,
 ) -> None:
     claims, allowed = work[0], work[1]
     for at in range(len(tries.size)):
@@ -158,31 +134,24 @@ def _grow_all(
         clear(shared)
         weights[0] = factor[0, 0] = 1.0
         for size in range(1, len(factor)):
-            _bar(entries[size - 1], known, tries.overlap[at], shared, allowed)
-            _correlate(gram, entries, weights, size, claims)
-            factors = jitter[min(size, len(jitter)) - 1, tries.jitter_at[at, size] :]
-            for j in range(len(claims)):
-                claims[j] *= allowed[j] * factors[j]
-            entries[size] = new = _largest_in_size(bits[0])
-            if claims[new] == 0:
-                break
-            _extend_factor(factor, gram[new], entries, size)
-            weights[size] = math.copysign(1 / math.sqrt(size), -claims[new])
+            bar(entries[size - 1], known, tries.overlap[at], shared, allowed)
+            if size >= given:
+                _correlate(gram, entries, weights, size, claims)
+                factors = jitter[min(size, len(jitter)) - 1, tries.jitter_at[at, size] :]
+                for j in range(len(claims)):
+                    claims[j] *= allowed[j] * factors[j]
+                entries[size] = _largest_in_size(bits[0])
+                if claims[entries[size]] == 0:
+                    break
+            overlaps, claim = gram[entries[size]], 0.0
+            for a in range(size):
+                claim += weights[a] * overlaps[entries[a]]
+            _extend_factor(factor, overlaps, entries, size)
+            weights[size] = math.copysign(1 / math.sqrt(size), -claim)
             energy = _inverse_iteration(factor, weights, size + 1)
             if energy < _NEARLY_DEPENDENT:
                 tries.size[at] = size + 1
                 break
-            is_judged = size >= _JUDGED_FROM and not tries.is_patient[at]
-            if is_judged and not _is_promising(energy, cutoffs[size:]):
-                break
-
-
-@routine
-def _is_promising(energy: float, cutoff: Floats) -> bool:
-    """The cutoff follows a quantile of the eigenvalues that sets of this size reach."""
-    passes = energy < cutoff[0]
-    cutoff[0] *= 1 + 0.02 * (_SURVIVAL - passes)
-    return bool(passes)
 
 
 @routine
@@ -195,19 +164,6 @@ def _correlate(gram: Singles, entries: Ints, weights: Floats, size: int, out: Si
         p, q, r, s = np.float32(w[0]), np.float32(w[1]), np.float32(w[2]), np.float32(w[3])
         for j in range(len(out)):
             out[j] += p * a[j] + q * b[j] + r * c[j] + s * d[j]
-
-
-@routine
-def _bar(new: int, known: Known, overlap: int, shared: Ints, allowed: Singles) -> None:
-    """Close the entries that would lead to a known constraint."""
-    allowed[new] = 0
-    for edge in range(known.column_start[new], known.column_start[new + 1]):
-        row = known.column_rows[edge]
-        shared[row] += 1
-        start, end = known.row_start[row], known.row_start[row + 1]
-        if shared[row] == min(overlap, end - start - 1):
-            for other in range(start, end):
-                allowed[known.row_entries[other]] = 0
 
 
 @routine
