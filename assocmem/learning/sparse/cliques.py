@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...engine.native.vectors import add, clear, copy
-from ...inputs import Bools, Floats, Ints
+from ...inputs import Floats, Ints
 from ...jit import entry, routine
 from .known import Known, Shorts, bar
 
@@ -34,7 +34,7 @@ class Guesses(NamedTuple):
     overlap: Ints  # the most entries that it may share with a known constraint
     parts: Ints  # for its first few steps, the range of entries to choose from
     entries: Ints  # the first is given
-    survives: Bools
+    size: Ints  # 0 if it was given up
 
 
 class Cliques:
@@ -44,8 +44,8 @@ class Cliques:
         self.gram = np.multiply(gram, _UNIT, out=np.empty(gram.shape, np.int8), casting="unsafe")
         self.cutoffs, self.rng = np.ones(min(most, _LARGEST)), rng
 
-    def promising(self, starts: Ints, known: Known, favour: Floats) -> Ints:
-        """The few whose sums come closest to zero, as rows."""
+    def promising(self, starts: Ints, known: Known, favour: Floats) -> tuple[Ints, Ints]:
+        """The few whose sums come closest to zero: a row of entries for each, and its size."""
         rng, n, count = self.rng, len(favour), len(starts)
         parts = (_PARTS ** rng.uniform((0.5, 0), 1, (count, 2))).astype(int)
         parts = parts.clip(1, max(n // _LEAST_PART, 1))[..., None]
@@ -53,12 +53,12 @@ class Cliques:
             rng.integers(2, 4, count),
             (rng.integers(parts) + np.arange(2)) * n // parts,
             np.repeat(starts[:, None], len(self.cutoffs), axis=1),
-            np.zeros(count, bool),
+            np.zeros(count, np.int64),
         )
         levels = np.ceil(favour * (_MOST_FAVOUR / favour.max())).astype(np.int8)
         scratch = np.zeros(n, np.int16), levels.copy(), known.counters()
         entry(_gather_all)(self.gram, known, guesses, levels, *scratch, self.cutoffs)
-        return guesses.entries[guesses.survives]
+        return guesses.entries[guesses.size > 0], guesses.size[guesses.size > 0]
 
 
 def _gather_all(
@@ -71,7 +71,7 @@ def _gather_all(
     shared: Shorts,
     cutoffs: Floats,
 ) -> None:
-    for at in range(len(guesses.survives)):
+    for at in range(len(guesses.size)):
         entries, parts, energy = guesses.entries[at], guesses.parts[at], 1.0
         copy(allowed, favour)
         clear(shared)
@@ -83,17 +83,21 @@ def _gather_all(
                 _subtract(total, gram[last])
             else:
                 add(total, gram[last])
-            start, end = (
-                (parts[size - 1, 0], parts[size - 1, 1]) if size <= len(parts) else (0, len(total))
-            )
+            start, end = 0, len(total)
+            if size <= len(parts):
+                start, end = parts[size - 1, 0], parts[size - 1, 1]
             entries[size] = new = start + _strongest(total[start:end], allowed[start:end])
-            energy += 1 - 2 * abs(total[new]) / _UNIT
             if not allowed[new]:
                 break
-            if size >= _JUDGED_FROM and not _is_promising(energy / (size + 1), cutoffs[size:]):
+            # The squared norm of the sum, for each entry. It rises once a constraint is complete.
+            before, energy = energy, (size * energy + 1 - 2 * abs(total[new]) / _UNIT) / (size + 1)
+            if size > len(parts) and energy > before:
+                guesses.size[at] = size
+                break
+            if size >= _JUDGED_FROM and not _is_promising(energy, cutoffs[size:]):
                 break
         else:
-            guesses.survives[at] = True
+            guesses.size[at] = len(entries)
 
 
 @routine

@@ -39,7 +39,8 @@ class Tries(NamedTuple):
 
     overlap: Ints  # the most entries that it may share with a known constraint
     jitter_at: Ints  # for each step, where its random factors start
-    entries: Ints  # the first few are given
+    entries: Ints
+    given: Ints  # how many of them it starts with
     weights: Floats
     size: Ints  # 0 if it stayed independent
 
@@ -71,23 +72,24 @@ class Growth:
 
     def propose(self, starts: Ints, B: Any, favour: Floats, style: Style) -> Iterator[Candidate]:
         rng, known, n = self.rng, Known.of(B), len(favour)
-        given = starts[:, None]
+        given, sizes = starts[:, None], np.ones(len(starts), np.int64)
         if style == "hasty":
-            given = self.cliques.promising(np.repeat(starts, _CLIQUES), known, favour)
-        count, size = given.shape
+            given, sizes = self.cliques.promising(np.repeat(starts, _CLIQUES), known, favour)
+        count = len(given)
         shape = count, self.most + 3  # `_correlate` reads four at a time
         tries = Tries(
             # Few may share many entries: most of those only find the known constraint again.
             rng.choice([2, 3, 4, self.most], count, p=[0.3, 0.45, 0.22, 0.03]),
             rng.integers(_SHIFTS + n, size=shape),
-            np.pad(given, ((0, 0), (0, shape[1] - size)), "edge"),
+            np.pad(given, ((0, 0), (0, shape[1] - given.shape[1])), "edge"),
+            sizes,
             np.zeros(shape),
             np.zeros(count, np.int64),
         )
         jitter = self.jitter if style == "patient" else np.ones_like(self.jitter)
         work = np.zeros((2, n), np.float32)
         scratch = work, work.view(np.int32), known.counters(), np.zeros((self.most, self.most))
-        entry(_grow_all)(self.gram, known, tries, size, favour.astype(np.float32), jitter, *scratch)
+        entry(_grow_all)(self.gram, known, tries, favour.astype(np.float32), jitter, *scratch)
         for at in np.flatnonzero(tries.size):
             order = np.argsort(-np.abs(tries.weights[at, : tries.size[at]]))
             entries = tries.entries[at, order]
@@ -119,7 +121,6 @@ def _grow_all(
     gram: Singles,
     known: Known,
     tries: Tries,
-    given: int,
     favour: Singles,
     jitter: Singles,
     work: Singles,
@@ -135,7 +136,7 @@ def _grow_all(
         weights[0] = factor[0, 0] = 1.0
         for size in range(1, len(factor)):
             bar(entries[size - 1], known, tries.overlap[at], shared, allowed)
-            if size >= given:
+            if size >= tries.given[at]:
                 _correlate(gram, entries, weights, size, claims)
                 factors = jitter[min(size, len(jitter)) - 1, tries.jitter_at[at, size] :]
                 for j in range(len(claims)):
