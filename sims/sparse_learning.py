@@ -36,15 +36,22 @@ def trial(n, weights, count, seed, **options):
     return row | {"found": holds.sum(), "false": np.sum(~holds), "edges": memory.graph.edge_count}
 
 
+def compile_search():
+    """So that compiling is not timed. With fewer examples than the rank, every step runs."""
+    trial(100, "signs", 40, 0, fan_in=FAN_IN)
+
+
 def by_search():
-    trial(100, "signs", 100, 0, fan_in=FAN_IN)  # so that compiling is not timed
+    compile_search()
     for weights, counts in COUNTS.items():
         for count in counts:
             yield from (trial(1000, weights, count, seed, fan_in=FAN_IN) for seed in SEEDS)
 
 
 def at_length():
-    return [trial(10_000, weights, 300, 0, fan_in=FAN_IN) for weights in COUNTS]
+    compile_search()
+    for weights in COUNTS:
+        yield from (trial(10_000, weights, 300, seed, fan_in=FAN_IN) for seed in SEEDS)
 
 
 def by_svd():

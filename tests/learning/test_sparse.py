@@ -39,6 +39,15 @@ def test_the_whole_graph_comes_back_from_a_third_of_the_rank():
     assert "Nothing shows that these are all" in memory.remark
 
 
+def test_several_tiny_weights_hide_no_constraint():
+    """Each shows only in the residual of all the larger ones."""
+    B = am.datasets.regular_graph(600, 300, 4, "signs", seed=0).matrix()
+    for row in B[:20]:
+        row[np.flatnonzero(row)[::2]] *= 1e-3, 1e-5, 1e-7, 1e-9
+    memory = am.learn(messages(B, 150), fan_in=12)
+    assert rows_of(1.0 * (memory.graph.matrix() != 0)) == rows_of(1.0 * (B != 0))
+
+
 def test_enough_examples_show_that_the_set_is_complete():
     assert am.learn(messages(graph_of(), 110), fan_in=8).remark == ""
 

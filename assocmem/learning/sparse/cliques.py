@@ -89,9 +89,9 @@ def _gather_all(
             entries[size] = new = start + _strongest(total[start:end], allowed[start:end])
             if not allowed[new]:
                 break
-            # The squared norm of the sum, for each entry. It rises once a constraint is complete.
+            # The squared norm of the sum, for each entry. It leaps once a constraint is complete.
             before, energy = energy, (size * energy + 1 - 2 * abs(total[new]) / _UNIT) / (size + 1)
-            if size > len(parts) and energy > before:
+            if size > len(parts) and energy > 2 * before:
                 guesses.size[at] = size
                 break
             if size >= _JUDGED_FROM and not _is_promising(energy, cutoffs[size:]):

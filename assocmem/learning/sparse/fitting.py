@@ -20,7 +20,7 @@ _LOG_CHANCE = math.log(1e-6)  # the most constraints that may be expected to fit
 _MULTIPLES, _LARGEST_WHOLE = np.arange(1, 101)[:, None], 10_000
 
 
-# How a proposer tries: with nothing left to chance, giving up early, or seeing each try through.
+# How a proposer tries: with nothing left to chance, as if all weights had one size, or at length.
 Style = Literal["greedy", "hasty", "patient"]
 
 
