@@ -22,8 +22,8 @@ from .stopping import NEVER
 _CHUNK_WORK = 2e8
 # Cues that share one pass over a complete graph's weights.
 _GROUP = 48
-# Waking helpers costs more than they save in a run that ends within this many edge visits.
-_LONE_WORK = 2e7
+# Waking helpers costs more than they save in a call of fewer edge visits.
+_LONE_WORK = 2e6
 
 
 class Scheduler:
@@ -43,20 +43,15 @@ class Scheduler:
     ) -> None:
         """Until every cue has ended. `sums` has the tape's fields for a time average, if any."""
 
-        def run(cues: Ints, span: int, last: int, alone: bool = False) -> Ints:
+        def run(cues: Ints, span: int, last: int, team: int = 1) -> Ints:
             stop_if_abandoned()
             tape = recorder.tape if recorder else NO_TAPE
             tape = tape._replace(**sums) if sums else tape
-            return run_rounds(
-                delivery, net, tape, watch, cues, (span, last), 1 if alone else net.parts
-            )
+            return run_rounds(delivery, net, tape, watch, cues, (span, last), team)
 
         live, last, work = np.arange(len(watch)), NEVER, self.work
         as_one = len(live) == 1 or net.parts > 1
-        first = int(watch["rounds"][0])
-        ahead = int(watch["limit"][0]) - first
-        lone = int(_LONE_WORK // (work * len(live))) * (net.parts > 1)
-        lone *= ahead <= lone or watch["goal"][0] >= 0
+        first = int(watch["rounds"][0]) if show else 0
         while len(live):
             if show:
                 show(watch["rounds"][live[0]] - first)
@@ -64,12 +59,15 @@ class Scheduler:
             span = int(_CHUNK_WORK * min(len(live), 4) // (work * len(groups[0]))) + 1
             if recorder:
                 last = _make_room(recorder, watch, live, span)
+            threads = net.parts if as_one else self.threads
+            if threads > 1:
+                ahead = int((watch["limit"] - watch["rounds"]).max())
+                threads = threads if len(live) * work * min(span, ahead) > _LONE_WORK else 1
             if as_one:
-                live, lone = run(live, lone or span, last, alone=lone > 0), 0
-                continue
-            ahead = int((watch["limit"] - watch["rounds"]).max())
-            threads = self.threads if len(live) * work * min(span, ahead) > 2e6 else 1
-            live = np.concatenate(in_parallel(partial(run, span=span, last=last), groups, threads))
+                live = run(live, span, last, threads)
+            else:
+                each = partial(run, span=span, last=last)
+                live = np.concatenate(in_parallel(each, groups, threads))
 
     def _groups(self, live: Ints) -> list[Ints]:
         if self.apart:

@@ -82,20 +82,29 @@ def low_rank(n, rank, batch=True):
         report(f"{work}, {title}", medians(contestants, verified(messages), 3), 2, per=count)
 
 
-def transform(n=2**20):
+def on_scipys(n, rows):
+    """The rows of `scipy.fft.dct`, as a user would give them to a solver."""
+
+    def adjoint(values):
+        spectrum = np.zeros(n)
+        spectrum[rows] = values
+        return scipy.fft.idct(spectrum, norm="ortho", overwrite_x=True)
+
+    def forward(values):
+        return scipy.fft.dct(values, norm="ortho").take(rows)
+
+    return scipy.sparse.linalg.LinearOperator((len(rows), n), forward, adjoint, dtype=float)
+
+
+def solvers(B, cue):
     import pylops
     import spgl1
-
-    subspace = am.datasets.subspace(n, n // 2, "dct", seed=0)
-    message = subspace.messages(1, seed=1)[0]
-    cue = message + am.datasets.errors(n, n // 10, seed=2)
-    memory, B = am.Memory(subspace.graph), subspace.graph.operator.to_linear_operator()
 
     def finished(target, rough):
         """Least squares on the support."""
         support = np.abs(rough) > 0.05
         normal = scipy.sparse.linalg.LinearOperator(
-            (n, n), lambda x: support * B.rmatvec(B @ x), dtype=float
+            (len(cue),) * 2, lambda x: support * B.rmatvec(B @ x), dtype=float
         )
         right = support * B.rmatvec(target)
         return cue - scipy.sparse.linalg.cg(normal, right, rough * support, rtol=3e-9)[0]
@@ -111,16 +120,22 @@ def transform(n=2**20):
         fista = pylops.optimization.sparsity.fista
         return finished(target, fista(operator, target, niter=40, eps=0.2, alpha=1.0)[0])
 
-    contestants = {
-        "assocmem": lambda: memory.recall(cue).message,
-        "spgl1": by_spgl1,
-        "PyLops": by_pylops,
-    }
-    report(
-        f"One cue, DCT rows, n=2^{n.bit_length() - 1}",
-        medians(contestants, verified(message), 2),
-        4,
-    )
+    return {"spgl1": by_spgl1, "PyLops": by_pylops}
+
+
+def transform(n=2**20):
+    subspace = am.datasets.subspace(n, n // 2, "dct", seed=0)
+    message = subspace.messages(1, seed=1)[0]
+    cue = message + am.datasets.errors(n, n // 10, seed=2)
+    memory, ours = am.Memory(subspace.graph), subspace.graph.operator
+    operators = {"scipy's": on_scipys(n, ours.pack()["dct"]), "our": ours.to_linear_operator()}
+    for whose, B in operators.items():
+        contestants = {"assocmem": lambda: memory.recall(cue).message} | solvers(B, cue)
+        report(
+            f"One cue, DCT rows, n=2^{n.bit_length() - 1}, peers on {whose} transform",
+            medians(contestants, verified(message), 2),
+            4,
+        )
 
 
 def run() -> None:

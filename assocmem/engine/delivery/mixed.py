@@ -90,7 +90,8 @@ def _singles(graph: Graph) -> NDArray[np.float32]:
     return dense.weight_table(graph, np.float32)
 
 
-work = dense.work
+def work(graph: Graph) -> int:
+    return dense.work(graph) // 2
 
 
 def wire(graph: Graph, net: Network) -> MixedDelivery:

@@ -4,8 +4,8 @@ Each layer has a table with a column for each edge, in the order of its own node
 what arrived, what the node wrote, and the edge's state at that end. Pairs of values are for
 (constraint, message) nodes.
 
-Between the tables lies a buffer, sorted by the group of edges that will read it. Fetching each
-number straight from the other table would miss the cache, or wait for another core, every time.
+On a large graph, fetching each number straight from the other table would miss the cache, or wait
+for another core. There a buffer lies between them, sorted by the group of edges that will read it.
 """
 
 from __future__ import annotations
@@ -25,7 +25,7 @@ from .base import Blocks, add_energy
 
 Indices = NDArray[np.uint32]
 _BLOCK_EDGES = 2000  # their rows fit the second-level cache
-_ONE = np.uint32(1)
+_CACHED_EDGES = 100_000
 _GROUPS, _LEAST_GROUP = 64, 512  # a writer keeps one place in each group in cache
 
 
@@ -41,11 +41,12 @@ class End(NamedTuple):
 
 
 class Buffer(NamedTuple):
-    """What one layer has sent."""
+    """What one layer has sent. It is empty on a small graph."""
 
     values: Floats  # (cues, pairs of rows, 2 x edges)
     written_at: Indices  # the place of each edge, in the sender's order
     read_at: Indices  # and in the receiver's
+    group: int  # edges
 
 
 class PerEdge(NamedTuple):
@@ -63,30 +64,46 @@ class PerEdge(NamedTuple):
     def fire(
         self, net: Network, layer: Layer, side: int, cue: int, part: int, span: Any, t: int
     ) -> None:
-        end, incoming, outgoing = self.ends[side], self.buffers[1 - side], self.buffers[side]
-        first, last = end.first[span[0]], end.first[span[1]]
-        ahead = (2 if (t + side) % 2 else -2) * max(512, len(end.twin) // 64 + 1)
-        places, rows = incoming.read_at[first:last], end.table[cue, : end.incoming]
-        for pair in range(incoming.values.shape[1]):
-            values = incoming.values[cue, pair]
-            a, b = rows[2 * pair, first:last], rows[min(2 * pair + 1, len(rows) - 1), first:last]
-            for edge in range(len(places)):
-                a[edge], b[edge] = values[places[edge]], values[places[edge] + _ONE]
-            for place in range(2 * first, 2 * last, 8):
-                prefetch(values, place + ahead)
+        end, other = self.ends[side], self.ends[1 - side]
+        incoming, outgoing = self.buffers[1 - side], self.buffers[side]
+        first, last, way = end.first[span[0]], end.first[span[1]], 1 if (t + side) % 2 else -1
+        arrived, sent = end.table[cue, : end.incoming], end.table[cue, end.incoming :]
+        # Rows go in pairs, which share a place. An odd one pairs with itself.
+        for row in range(0, end.incoming, 2):
+            mate = min(row + 1, end.incoming - 1)
+            into = arrived[row, first:last], arrived[mate, first:last]
+            if incoming.group:
+                values = incoming.values[cue, row // 2]
+                _fetch(into, values, values[1:], incoming.read_at[first:last])
+                for place in range(2 * first, 2 * last, 8):
+                    prefetch(values, place + way * 2 * incoming.group)
+            else:
+                theirs = other.table[cue, other.incoming :]
+                _fetch(into, theirs[row], theirs[mate], end.twin[first:last])
         run_edge_kernel(net, layer, end, cue, part, span, t)
-        places, rows = outgoing.written_at[first:last], end.table[cue, end.incoming :]
-        for pair in range(outgoing.values.shape[1]):
-            values = outgoing.values[cue, pair]
-            a, b = rows[2 * pair, first:last], rows[min(2 * pair + 1, end.outgoing - 1), first:last]
-            for edge in range(len(places)):
-                place = places[edge]
-                values[place], values[place + _ONE] = a[edge], b[edge]
-                prefetch(values, place + ahead // abs(ahead) * 16)
+        for row in range(0, end.outgoing * (outgoing.group > 0), 2):
+            pair = sent[row, first:last], sent[min(row + 1, end.outgoing - 1), first:last]
+            _deposit(outgoing.values[cue, row // 2], pair, outgoing.written_at[first:last], way)
         for row in range(end.outgoing):
-            count_on_edges(rows[row, first:last], side, net.tally[cue, part])
+            count_on_edges(sent[row, first:last], side, net.tally[cue, part])
         if side == 0:
             add_energy(net, cue, part, span)
+
+
+@routine
+def _fetch(into: tuple[Floats, Floats], a: Floats, b: Floats, places: Indices) -> None:
+    for edge in range(len(places)):
+        into[0][edge], into[1][edge] = a[places[edge]], b[places[edge]]
+
+
+@routine
+def _deposit(values: Floats, pair: tuple[Floats, Floats], places: Indices, way: int) -> None:
+    """`way` is the direction in which the blocks go in this step."""
+    seconds = values[1:]
+    for edge in range(len(places)):
+        place = places[edge]
+        values[place], seconds[place] = pair[0][edge], pair[1][edge]
+        prefetch(values, place + 16 * way)
 
 
 @routine
@@ -151,25 +168,27 @@ def blocks_of(graph: Graph) -> Blocks:
 
 
 def work(graph: Graph) -> int:
-    return 60 * graph.edge_count
+    return 40 * graph.edge_count
 
 
-def _places(graph: Graph) -> list[tuple[Indices, Indices]]:
-    """`written_at` and `read_at`, for what each layer sends."""
+def _places(graph: Graph) -> list[tuple[Indices, Indices, int]]:
+    """The other fields of a buffer, for what each layer sends."""
     twins, places = graph.derived(_orders)[1:], []
     size = max(_LEAST_GROUP, -(-graph.edge_count // _GROUPS))
     for own, other in (twins, twins[::-1]):
         written_at, groups = np.empty_like(own), (own // size).astype(np.uint8)
         written_at[np.argsort(groups, kind="stable")] = 2 * np.arange(len(own))
-        places.append((frozen(written_at), frozen(written_at[other])))
+        places.append((frozen(written_at), frozen(written_at[other]), size))
     return places
 
 
 def wire(graph: Graph, protocol: Protocol, net: Network) -> PerEdge:
     cues, weights = len(net.shared), graph.edges.weight
     ends = ends_of(graph, protocol, cues, (weights, weights))
-    constraints, messages = (
-        Buffer(np.zeros((cues, (end.outgoing + 1) // 2, 2 * len(weights))), *places)
-        for end, places in zip(ends, graph.derived(_places), strict=True)
-    )
-    return PerEdge(blocks_of(graph), True, ends, (constraints, messages))
+    buffers = [Buffer(np.zeros((0, 0, 0)), ends[0].twin[:0], ends[0].twin[:0], 0)] * 2
+    if net.parts > 1 or len(weights) > _CACHED_EDGES:
+        buffers = [
+            Buffer(np.zeros((cues, (end.outgoing + 1) // 2, 2 * len(weights))), *places)
+            for end, places in zip(ends, graph.derived(_places), strict=True)
+        ]
+    return PerEdge(blocks_of(graph), True, ends, (buffers[0], buffers[1]))
