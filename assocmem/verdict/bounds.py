@@ -19,7 +19,7 @@ from ..engine.state import PADDING, aligned_zeros, padded
 from ..graph import Graph
 from ..inputs import Bools, Floats, Ints, Singles, own_generator
 from ..jit import entry, helper, routine, subroutine
-from .cholesky import NEIGHBOURS, add_neighbours, copy_block, cosine_table, factorise
+from .cholesky import NEIGHBOURS, add_neighbours, cosine_table, factorise, negate_block
 from .tolerance import PASSED, Findings
 from .uniqueness import MOST_FACTORED, MOST_TABLE, RESOLUTION, conjugate_gradients
 
@@ -81,7 +81,7 @@ def _by_table(table: Any, errors: Floats, known: Floats, findings: Any) -> bool:
             nodes = np.empty(errors.shape[1] + NEIGHBOURS + 4, np.int64)
             size = _list_support(errors[cue], known[cue], nodes)
             width = (size + NEIGHBOURS + PADDING) // PADDING * PADDING
-            block = np.empty((width + 1, width), np.float32)
+            block = np.empty((width, width), np.float32)
             energies = np.empty((2, len(table[0]) + NEIGHBOURS), np.float32)
             found.is_firm = _is_firm(table, found, nodes, size, (block, energies, np.arange(width)))
     return _any_open(findings)
@@ -97,10 +97,10 @@ def _is_firm(table: Any, found: Any, nodes: Ints, size: int, scratch: Any) -> bo
     level, size = _level(found, overlap, least_norm), size + near
     if not level < 1:
         return False
-    copy_block(cosines, nodes[:size], block)
+    negate_block(cosines, nodes[:size], block)
     for index in range(size):
-        block[index, index] -= level
-    return factorise(block, size, size, 0.0, counting) == size
+        block[index, index] += level
+    return factorise(block, size, size, counting) == size
 
 
 def _by_messages(messages: Any, errors: Floats, known: Floats, findings: Any) -> bool:
@@ -112,7 +112,7 @@ def _by_messages(messages: Any, errors: Floats, known: Floats, findings: Any) ->
         # That makes the gain at most 10^1/2, and the distance at least 0.75^1/2.
         if found.failed == PASSED and found.most_gain**2 >= 10 and found.least_distance**2 < 0.75:
             size = _list_support(errors[cue], known[cue], nodes)
-            block = np.zeros((axes.shape[1] + 1, axes.shape[1]), np.float32)
+            block = np.zeros((axes.shape[1], axes.shape[1]), np.float32)
             found.is_firm = _is_below(axes, rank, nodes, size, 0.9 - margin, block, counting)
     return _any_open(findings)
 
@@ -133,9 +133,8 @@ def _is_below(
                 axes[:, start:end], nodes[at:], axes.T, counting[first:], block[:, start:]
             )
     for index in range(rank):
-        for other in range(index, rank):
-            block[index, other] = most * (other == index) - block[index, other]
-    return factorise(block, rank, rank, 0.0, counting) == rank
+        block[index, index] -= most
+    return factorise(block, rank, rank, counting) == rank
 
 
 def _by_iteration(

@@ -17,7 +17,7 @@ from ..jit import entry, routine, subroutine
 # With six, an estimate is four times too small once in a thousand, and far too large never.
 _PROBES = 6
 NEIGHBOURS = 24
-_add_row, _add_four_rows = scatter_tile(1, 1), scatter_tile(4, 1)
+_add_row, _add_rows = scatter_tile(1, 1), scatter_tile(3, TILE_CUES)
 _add_rows_to_probes = scatter_tile(4, TILE_CUES)
 
 
@@ -48,7 +48,7 @@ def measure(
     scratch = (
         np.empty(width, np.int64),
         np.arange(width),
-        aligned_zeros((width + 1, width)),
+        aligned_zeros((width, width)),
         aligned_zeros((2 * _PROBES, len(tables[0]))),
         np.empty((2, len(tables[0]) + NEIGHBOURS), np.float32),
     )
@@ -68,11 +68,13 @@ def _measure(
             nodes[size] = node
             size += support[node]
         near, _ = add_neighbours(cosines, nodes, size, m, protected, energies)
-        copy_block(table, nodes[: size + near], factor)
+        negate_block(table, nodes[: size + near], factor)
         for index in range(size + near):
             for probe in range(_PROBES):
-                factor[index, size + near + probe] = seen[probe, nodes[index]]
-        rank = factorise(factor, size + near, size + near + _PROBES, singular, counting)
+                factor[index, size + near + probe] = -seen[probe, nodes[index]]
+        rank = factorise(factor, size + near, size + near + _PROBES, counting)
+        for index in range(rank - 1, -1, -1):
+            rank = rank if factor[index, index] ** 2 > singular * diagonal[nodes[index]] else index
         found.may_have_rival, found.gain, found.distance = rank < size + near, 0.0, 1.0
         if rank < size:
             found.gain, found.gain_entry = math.inf, nodes[rank]
@@ -135,38 +137,37 @@ def add_neighbours(
 
 
 @routine
-def copy_block(table: Any, nodes: Ints, block: Any) -> None:
-    """The upper triangle of these rows and columns."""
+def negate_block(table: Any, nodes: Ints, block: Any) -> None:
+    """Minus the upper triangle of these rows and columns."""
     for index in range(len(nodes)):
         row, source, later = block[index, index:], table[nodes[index]], nodes[index:]
         for other in range(len(later)):
-            row[other] = source[np.uint64(later[other])]
+            row[other] = -source[np.uint64(later[other])]
 
 
 @subroutine
-def factorise(block: Any, size: int, width: int, singular: float, counting: Ints) -> int:
-    """Turn the upper triangle of G into R, with R'R = G. Further columns take the same steps.
+def factorise(block: Any, size: int, width: int, counting: Ints) -> int:
+    """Turn the upper triangle of -G into R, with R'R = G. Further columns take the same steps.
 
-    Returns how many columns came before the first that depends on earlier ones. The last row of
-    `block` is scratch.
+    Returns how many rows it did before a pivot was not positive. With the minus, steps only add.
     """
     vector = VECTOR_BYTES // block.itemsize
-    end, column = -(-width // vector) * vector, block[-1:]
-    for index in range(size):
-        row, start = block[index], index // vector * vector
-        least = singular * row[index]
-        clear(row[start:index])
-        clear(row[width:end])
-        for earlier in range(index):
-            column[0, earlier] = -block[earlier, index]
-        above, target = block[:, start:end], block[index : index + 1, start:]
-        for at in range(0, index - 3, 4):
-            _add_four_rows(above, counting[at:], column, counting, target)
-        for at in range(index // 4 * 4, index):
-            _add_row(above, counting[at:], column, counting, target)
-        if not row[index] > least:
-            return index
-        scale, rest = block.dtype.type(1 / math.sqrt(row[index])), row[start:end]
-        for other in range(len(rest)):
-            rest[other] = rest[other] * scale if start + other >= index else 0
+    end = -(-width // vector) * vector
+    for first in range(0, size, TILE_CUES):
+        start, tile = first // vector * vector, counting[first : min(first + TILE_CUES, size)]
+        rows = block[:, start:end]
+        for index in tile:  # what is left there could be slow to compute with
+            clear(block[index, start:index])
+            clear(block[index, width:end])
+        for at in range(0, first, 3):
+            _add_rows(rows, counting[at:], block.T, tile, rows)
+        for index in tile:
+            for at in range(first, index):
+                _add_row(rows, counting[at:], block.T, counting[index:], rows)
+            if not block[index, index] < 0:
+                return int(index)
+            row = block[index, start:end]
+            scale = block.dtype.type(-1 / math.sqrt(-block[index, index]))
+            for other in range(len(row)):
+                row[other] = row[other] * scale if start + other >= index else 0
     return size
