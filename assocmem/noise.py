@@ -13,7 +13,7 @@ from .engine.delivery.choice import deliver
 from .engine.native.vectors import dot
 from .engine.stimulus import Stimulus
 from .graph import Graph
-from .inputs import Floats, Ints, frozen
+from .inputs import Floats, frozen
 from .jit import entry, helper, routine
 from .precision import SAMPLE, draw_sample, rounding
 
@@ -107,10 +107,10 @@ def present(
 ) -> tuple[Stimulus, NoiseFloor]:
     """Round 0. `scaled` has the cues as the message nodes hold them."""
     drive, known = np.empty(cues.shape), np.empty(cues.shape)
-    entry(_silence_missing)(frozen(scaled), drive, known)
+    given = frozen(cues)
+    entry(_silence_missing)(given if scaled is cues else frozen(scaled), drive, known)
     target, floor = deliver(graph, drive), np.empty(len(cues), _NOISE_FLOOR)
-    scratch = np.empty(SAMPLE, np.int64), np.empty(SAMPLE)
-    entry(_survey)(memory, frozen(cues), drive, target, floor, *scratch)
+    entry(_survey, allocates=True)(memory, given, drive, target, floor)
     return Stimulus(target, known, floor["noise"], drive), floor
 
 
@@ -121,15 +121,8 @@ def _silence_missing(scaled: Floats, drive: Floats, known: Floats) -> None:
             drive[cue, node], known[cue, node] = scaled[cue, node] if is_known else 0.0, is_known
 
 
-def _survey(
-    memory: Tolerances,
-    cues: Floats,
-    drive: Floats,
-    target: Floats,
-    floors: Any,
-    places: Ints,
-    some: Floats,
-) -> None:
+def _survey(memory: Tolerances, cues: Floats, drive: Floats, target: Floats, floors: Any) -> None:
+    places, some = np.empty(SAMPLE, np.int64), np.empty(SAMPLE)
     for cue in range(len(cues)):
         floor, size = floors[cue], _size(drive[cue])
         floor.misfit = _size(target[cue])

@@ -10,7 +10,8 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
+from typing import Any
 
 _DELAY, _INTERVAL = 2.0, 0.25  # seconds
 
@@ -73,9 +74,10 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=partial(_Display.__init__, _display))
 
 
-def _has_audience() -> bool:
-    is_notebook = type(sys.stderr).__module__.startswith("ipykernel")
-    return is_notebook or (sys.stderr is not None and sys.stderr.isatty())
+@lru_cache(maxsize=1)
+def _has_audience(stream: Any) -> bool:
+    is_notebook = type(stream).__module__.startswith("ipykernel")
+    return is_notebook or (stream is not None and stream.isatty())
 
 
 @contextmanager
@@ -86,7 +88,7 @@ def progress_bar(
 
     It also serves as a decorator.
     """
-    if not _has_audience():
+    if not _has_audience(sys.stderr):
         yield lambda _: None
         return
     bar = _Bar(title, total, time.monotonic() + _DELAY if wanted else math.inf)

@@ -151,7 +151,7 @@ def fill(rows: Any, constants: Mapping[str, Any], protocol: Protocol) -> None:
     """Put each constant in its row, of the shape (cues,) or (cues, nodes)."""
     for row, (name, value) in enumerate(constants.items()):
         try:
-            if type(value) is float:
+            if type(value) in (float, int):
                 rows[row] = value
             else:
                 np.copyto(rows[row], value)  # which refuses what is not a real number

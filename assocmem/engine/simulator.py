@@ -100,16 +100,18 @@ class Engine:
     def deliver(self, cue: Stimulus, t: int) -> tuple[Problem, Any]:
         """Bring cues to the constraint nodes after round `t`. Returns their saturations too."""
         graph, target, noise, chip, drive = self.graph, cue.target, cue.noise, self.chip, cue.drive
+        held = frozen(cue.cue)
         saturated: Any = 0.0
         if chip:
             forward = chip.weights.forward if self.protocol.sends_cue else chip.graphs()[0]
             target, noise, saturated = chip.deliver_cue(cue, forward, t)
             graph = in_the_mean(forward, chip.yields[1])
         if drive is not None and not self.protocol.sends_cue:
-            sent = frozen(drive * chip.alive[1] if chip else drive)
-            degrees = frozen(self.units.count * self.layout.message_degrees)
+            sent, degrees = held, self.layout.message_degrees
+            if chip:
+                sent, degrees = frozen(drive * chip.alive[1]), frozen(self.units.count * degrees)
             entry(count_cues)(sent, degrees, self.cue_costs)
-        given = cue.known, noise, self.hardware or IDEAL, cue.allowed, cue.start, frozen(cue.cue)
+        given = cue.known, noise, self.hardware or IDEAL, cue.allowed, cue.start, held
         yields = chip.yields if chip else (1.0, 1.0)
         return Problem(
             graph, target, *given, self.seed, self.graph, yields, cue.identity

@@ -62,7 +62,7 @@ def padded_messages(count: int) -> int:
 
 def aligned_zeros(shape: tuple[int, ...], dtype: Any = np.float64) -> NDArray[Any]:
     """Zeros that start on a cache line, so that no SIMD load straddles two."""
-    raw: Any = np.zeros(math.prod(shape) + 16, dtype)
+    raw: Any = np.zeros(math.prod(shape) + 32, dtype)
     return np.ndarray(shape, dtype, raw, -ctypes.addressof(ctypes.c_char.from_buffer(raw)) % 64)
 
 

@@ -90,7 +90,7 @@ class Problem:
         keys = cue_keys(self.cue if self.identity is None else self.identity, self.seed)
         return node_keys(keys, side, self.graph.shape[side])
 
-    @cached_property
+    @property
     def demand(self) -> Floats:
         """(cues, m): r, or `explained` where that is larger, since it has to be undone."""
         if self.explained is None:

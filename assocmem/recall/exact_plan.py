@@ -101,6 +101,8 @@ class _Search:
         cues = np.arange(len(self.cues))
         for index, make in enumerate(self.memory.attempts):
             if index:
+                if not any(self.status.tolist()):
+                    return
                 cues = ((self.status != RECALLED) & ~self.spent).nonzero()[0]
             if not len(cues):
                 return
@@ -199,10 +201,10 @@ class _Search:
 
     def _take(self, cues: Ints, verdict: Verdict, stage: int, status: Any) -> None:
         if len(cues) == len(self.cues):
-            self.error, self.findings = verdict
+            (self.error, self.findings), self.stage[:], self.status[:] = verdict, stage, status
         else:
             self.error[cues], self.findings[cues] = verdict
-        self.stage[cues], self.status[cues] = stage, status
+            self.stage[cues], self.status[cues] = stage, status
 
     def _offer(
         self, attempt: Attempt, cues: Ints, verdict: Verdict, outcome: Outcome, ending: Ints

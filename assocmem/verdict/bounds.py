@@ -19,7 +19,7 @@ from ..engine.state import PADDING, aligned_zeros, padded
 from ..graph import Graph
 from ..inputs import Bools, Floats, Ints, Singles, own_generator
 from ..jit import entry, helper, routine, subroutine
-from .cholesky import NEIGHBOURS, add_neighbours, cosine_table, factorise, negate_block
+from .cholesky import COSINE_STEP, NEIGHBOURS, add_neighbours, cosine_table, factorise, negate_block
 from .tolerance import PASSED, Findings
 from .uniqueness import MOST_FACTORED, MOST_TABLE, RESOLUTION, conjugate_gradients
 
@@ -99,7 +99,7 @@ def _is_firm(table: Any, found: Any, nodes: Ints, size: int, scratch: Any) -> bo
         return False
     negate_block(cosines, nodes[:size], block)
     for index in range(size):
-        block[index, index] += level
+        block[index, index] += level / COSINE_STEP + size  # and what rounding may hide
     return factorise(block, size, size, counting) == size
 
 

@@ -6,6 +6,7 @@ import math
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..engine.native.tiles import TILE_CUES, VECTOR_BYTES, scatter_tile
 from ..engine.native.vectors import clear, copy, dot
@@ -17,6 +18,7 @@ from ..jit import entry, routine, subroutine
 # With six, an estimate is four times too small once in a thousand, and far too large never.
 _PROBES = 6
 NEIGHBOURS = 24
+COSINE_STEP = 1 / 32767
 _add_row, _add_rows = scatter_tile(1, 1), scatter_tile(3, TILE_CUES)
 _add_rows_to_probes = scatter_tile(4, TILE_CUES)
 
@@ -32,11 +34,12 @@ def overlap_table(graph: Graph) -> tuple[Floats, Floats, Floats]:
     return table, table.diagonal()[:n].copy(), seen
 
 
-def cosine_table(graph: Graph) -> Singles:
-    """B'B for unit columns, with padding."""
+def cosine_table(graph: Graph) -> NDArray[np.int16]:
+    """B'B for unit columns, in units of `COSINE_STEP`, with padding."""
     n, units = graph.n, reciprocal(graph.column_norms)
-    table = aligned_zeros((padded_messages(n),) * 2, np.float32)
-    table[:n, :n] = graph.operator.overlaps(np.arange(n)) * units * units[:, None]
+    table = aligned_zeros((padded_messages(n),) * 2, np.int16)
+    cosines = graph.operator.overlaps(np.arange(n)) * units * units[:, None]
+    table[:n, :n] = np.rint(cosines.clip(-1, 1) / COSINE_STEP)
     return table
 
 
@@ -107,11 +110,11 @@ def _measure(
 
 @subroutine
 def add_neighbours(
-    cosines: Singles, nodes: Ints, size: int, m: int, protected: Bools, scratch: Singles
+    cosines: Any, nodes: Ints, size: int, m: int, protected: Bools, scratch: Singles
 ) -> tuple[int, float]:
     """List after the support the other columns that overlap it most.
 
-    An overlap is a sum of squared cosines. Returns their count, and the most that any other has.
+    An overlap is a sum of squared cosines. Returns their count, and a bound on any other's.
     """
     energy, best, count = scratch[0, : len(cosines)], scratch[1], 0
     room = max(0, min(NEIGHBOURS, m - size)) if size > 1 else 0
@@ -122,7 +125,9 @@ def add_neighbours(
         some = nodes[at:]
         a, b, c, d = cosines[some[0]], cosines[some[1]], cosines[some[2]], cosines[some[3]]
         for other in range(len(energy)):
-            energy[other] += a[other] ** 2 + b[other] ** 2 + c[other] ** 2 + d[other] ** 2
+            p, q = np.float32(a[other]), np.float32(b[other])
+            r, s = np.float32(c[other]), np.float32(d[other])
+            energy[other] += p * p + q * q + r * r + s * s
     for node in nodes[:size]:
         energy[node] = 0.0
     best[room] = 0.0
@@ -133,7 +138,7 @@ def add_neighbours(
                 best[at], nodes[size + at] = best[at - 1], nodes[size + at - 1]
                 at -= 1
             best[at], nodes[size + at] = energy[node], node
-    return min(count, room), best[room]
+    return min(count, room), ((math.sqrt(best[room]) + math.sqrt(size)) * COSINE_STEP) ** 2
 
 
 @routine

@@ -97,8 +97,8 @@ def work(graph: Graph) -> int:
 def wire(graph: Graph, net: Network) -> MixedDelivery:
     exact = dense.wire(graph, net, blocks_at_once=16)  # mostly few nodes of a block are read
     cues, _, width = exact.arriving.shape
-    sent = aligned_zeros((cues, width), np.float32)
-    changes = aligned_zeros(exact.arriving.shape, np.float32)
+    singles = aligned_zeros((cues * (1 + net.parts), width), np.float32)
+    sent, changes = singles[:cues], singles[cues:].reshape(exact.arriving.shape)
     anchor = np.zeros((cues, _CHANGE + 1, len(exact.weights)))
     anchored = np.zeros((cues, net.parts, 8))
     return MixedDelivery(
