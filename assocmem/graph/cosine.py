@@ -10,30 +10,42 @@ import numpy as np
 
 from ..inputs import Floats, Ints
 from ..threads import in_parallel, thread_count
-from .transform import Transform
+from .transform import Transform, spread
 
 # From this length two halves are faster than the whole: each has a thread, and fits the cache.
 _LONG = 2**17
 
 
-class _Cosines(Transform):
-    """Orthonormal, of scipy's type II or IV."""
+def _table_height(n: int) -> int:
+    return max(height for height in (1, *range(32, 200)) if n % height == 0) if n >= _LONG else 1
+
+
+def _cosines(values: Floats, kind: int, inverse: bool, overwrite: bool) -> Floats:
+    from scipy.fft import dct, idct
+
+    return np.asarray((idct if inverse else dct)(values, kind, norm="ortho", overwrite_x=overwrite))
+
+
+class _Half(Transform):
+    """Of scipy's type II or IV. It overwrites what it is given."""
 
     name = "dct"
 
-    def __init__(self, n: int, chosen: Ints, kind: int = 2) -> None:
+    def __init__(self, n: int, chosen: Ints, kind: int) -> None:
         super().__init__(n, chosen)
         self._kind = kind
 
     def _transform(self, values: Floats, inverse: bool) -> Floats:
-        from scipy.fft import dct, idct
-
-        transform = idct if inverse else dct
-        return np.asarray(transform(values, self._kind, norm="ortho", overwrite_x=inverse))
+        return _cosines(values, self._kind, inverse, overwrite=True)
 
 
-class DCT(_Cosines):
-    """Of type II. Its even rows are symmetric about the middle, and its odd rows antisymmetric."""
+class DCT(Transform):
+    """Orthonormal, of type II. About the middle, even rows are symmetric and odd ones flip."""
+
+    name = "dct"
+
+    def _transform(self, values: Floats, inverse: bool) -> Floats:
+        return _cosines(values, 2, inverse, overwrite=inverse)
 
     @cached_property
     def _halves(self) -> list[tuple[Ints, Transform]]:
@@ -42,57 +54,84 @@ class DCT(_Cosines):
         if n < _LONG or n % 2 or is_odd.all() or not is_odd.any():
             return []
         return [
-            (np.flatnonzero(own), _Cosines(n // 2, self._chosen[own] // 2, kind))
+            (np.flatnonzero(own), _Half(n // 2, self._chosen[own] // 2, kind))
             for own, kind in ((~is_odd, 2), (is_odd, 4))
         ]
 
-    def _each_half(self, function: Callable[[int], Any]) -> list[Any]:
-        return in_parallel(function, range(2), thread_count(None))
-
     def forward(self, values: Floats) -> Floats:
-        if not self._halves:
-            return super().forward(values)
-        half, products = self.shape[1] // 2, np.empty((len(values), self.shape[0]))
-
-        def of_half(odd: int) -> Floats:
-            folded = (np.subtract if odd else np.add)(values[:, :half], values[:, : half - 1 : -1])
-            return np.asarray(self._halves[odd][1].forward(folded) * 0.5**0.5)
-
-        for (places, _), found in zip(self._halves, self._each_half(of_half), strict=True):
-            for row, given in zip(products, found, strict=True):
-                row[places] = given
-        return products
+        return self._product(values, adjoint=False) if self._halves else super().forward(values)
 
     def adjoint(self, values: Floats) -> Floats:
-        if not self._halves:
-            return super().adjoint(values)
-        half, products = self.shape[1] // 2, np.empty((len(values), self.shape[1]))
+        return self._product(values, adjoint=True) if self._halves else super().adjoint(values)
 
-        def of_half(odd: int) -> Floats:
+    def _product(self, values: Floats, adjoint: bool) -> Floats:
+        self.write(values, out := np.empty((len(values), self.shape[adjoint])), adjoint)
+        return out
+
+    def write(self, values: Floats, out: Floats, adjoint: bool) -> None:
+        if not self._halves:
+            return super().write(values, out, adjoint)
+        half, combine, threads = self.shape[1] // 2, (np.add, np.subtract), thread_count(None)
+
+        def forward(odd: int) -> None:
+            places, rows = self._halves[odd]
+            found = rows.forward(combine[odd](values[:, :half], values[:, : half - 1 : -1]))
+            found *= 0.5**0.5
+            for row, given in zip(out, found, strict=True):
+                row[places] = given
+
+        def backward(odd: int) -> Floats:
             places, rows = self._halves[odd]
             return rows.adjoint(values.take(places, axis=1) * 0.5**0.5)
 
-        even, odd = self._each_half(of_half)
-        sides = (np.add, products[:, :half]), (np.subtract, products[:, : half - 1 : -1])
-        self._each_half(lambda side: sides[side][0](even, odd, out=sides[side][1]))
-        return products
+        # The odd half is the slower, so it goes to the thread that is awake already.
+        if adjoint:
+            odd, even = in_parallel(backward, (1, 0), threads)
+            sides = out[:, :half], out[:, : half - 1 : -1]
+            in_parallel(lambda i: combine[i](even, odd, out=sides[i]), (0, 1), threads)
+        else:
+            in_parallel(forward, (1, 0), threads)
 
     def normal(self, nodes: Ints) -> Callable[[Floats], Floats]:
-        from scipy.sparse import csr_array
+        """By a Fourier transform of the reordered values (Makhoul 1980), done as a table.
 
-        if not self._halves:
-            return super().normal(nodes)
-        mirrored = self.shape[1] - 1 - nodes
-        places, slots = np.unique(np.minimum(nodes, mirrored), return_inverse=True)
-        signs = np.ones(len(nodes), np.int8), np.where(nodes < mirrored, 1, -1).astype(np.int8)
-        folds = [csr_array((sign, (slots, np.arange(len(nodes))))) for sign in signs]
-        normals = [rows.normal(places) for _, rows in self._halves]
+        scipy works on several rows or columns at once, which in float32 is twice as fast.
+        """
+        from scipy import fft
+
+        n = self.shape[1]
+        height, exact = _table_height(n), super().normal(nodes)
+        places = np.where(nodes % 2, n - 1 - nodes // 2, nodes // 2)
 
         def product(values: Floats) -> Floats:
-            even, odd = self._each_half(lambda i: normals[i]((folds[i] @ values.T).T) @ folds[i])
-            return np.asarray((even + odd) / 2)
+            if values.dtype != np.float32 or height == 1:
+                return exact(values)
+            (twiddles, inverses, own, mirrored), workers = self._in_table, thread_count(None)
+            table = spread(values, places, n).reshape(len(values), height, -1)
+            table = fft.rfft(table, axis=1, workers=workers)
+            table *= twiddles
+            table = fft.fft(table, overwrite_x=True, workers=workers)
+            mirror = table.conj()
+            mirror *= mirrored
+            table *= own
+            table += mirror
+            table = fft.ifft(table, overwrite_x=True, workers=workers)
+            table *= inverses
+            table = fft.irfft(table, height, axis=1, overwrite_x=True, workers=workers)
+            return np.asarray(table.reshape(-1, n).take(places, axis=1))
 
         return product
+
+    @cached_property
+    def _in_table(self) -> tuple[Any, ...]:
+        """Fourier coefficient k, turned, has cosines k and n - k as its real and imaginary part."""
+        n, height = self.shape[1], _table_height(self.shape[1])
+        rows, columns = np.ogrid[: height // 2 + 1, : n // height]
+        twiddles, waves = np.exp(-2j * np.pi / n * rows * columns), rows + height * columns
+        real, imaginary = self._is_chosen[waves], self._is_chosen[-waves]
+        mirrored = (real - imaginary) / 2 * np.exp(1j * np.pi / n * waves)
+        parts = twiddles, twiddles.conj(), (real + imaginary) / 2, mirrored
+        return tuple(part.astype(np.complex64) for part in parts)
 
     def _overlaps(self) -> Floats:
         """t, such that columns i and j overlap by t[i - j] + t[i + j + 1]."""

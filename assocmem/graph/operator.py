@@ -36,6 +36,10 @@ class Operator(ABC):
     def adjoint(self, values: Floats) -> Floats:
         """B' z for each row z: (count, m) to (count, n)."""
 
+    def write(self, values: Floats, out: Floats, adjoint: bool) -> None:
+        """Put one of those two products in `out`."""
+        out[:] = self.adjoint(values) if adjoint else self.forward(values)
+
     def columns(self, nodes: Ints) -> Floats:
         """(m, len(nodes)): the weights at these message nodes."""
         return self._lines(self.forward, nodes, *self.shape).T

@@ -34,7 +34,7 @@ class Transform(Operator):
         return self._transform(values, inverse=False).take(self._chosen, axis=1)
 
     def adjoint(self, values: Floats) -> Floats:
-        return self._transform(_spread(values, self._chosen, self.shape[1]), inverse=True)
+        return self._transform(spread(values, self._chosen, self.shape[1]), inverse=True)
 
     @cached_property
     def _is_chosen(self) -> Singles:
@@ -47,11 +47,11 @@ class Transform(Operator):
 
     def normal(self, nodes: Ints) -> Callable[[Floats], Floats]:
         n, kept = self.shape[1], self._is_chosen
-        return lambda values: self._filtered(_spread(values, nodes, n), kept).take(nodes, axis=1)
+        return lambda values: self._filtered(spread(values, nodes, n), kept).take(nodes, axis=1)
 
     def _summed_over(self, nodes: Ints, gains: Floats) -> Floats:
         """The sum of these columns of a filter with positive weights, rounded up."""
-        inside = _spread(np.ones((1, len(nodes)), np.float32), nodes, self.shape[1])
+        inside = spread(np.ones((1, len(nodes)), np.float32), nodes, self.shape[1])
         energy = self._filtered(inside, gains)[0]
         return np.asarray(energy + 1e-5 * energy.max())
 
@@ -59,11 +59,12 @@ class Transform(Operator):
         return {self.name: self._chosen}
 
 
-def _spread(values: Any, places: Ints, n: int) -> Floats:
-    spread = np.zeros((len(values), n), np.result_type(values, np.float32))
-    for row, given in zip(spread, values, strict=True):
+def spread(values: Any, places: Ints, n: int) -> Floats:
+    """Rows of n zeros, with the values at these places."""
+    rows = np.zeros((len(values), n), np.result_type(values, np.float32))
+    for row, given in zip(rows, values, strict=True):
         row[places] = given
-    return spread
+    return rows
 
 
 class Hadamard(Transform):

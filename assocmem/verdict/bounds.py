@@ -17,7 +17,7 @@ import numpy as np
 from ..engine.native.tiles import TILE_CUES, VECTOR_BYTES, scatter_tile
 from ..engine.state import PADDING, aligned_zeros, padded
 from ..graph import Graph
-from ..inputs import Bools, Floats, Ints, Singles, own_generator
+from ..inputs import Bools, Floats, Ints, Singles, own_generator, reciprocal
 from ..jit import entry, helper, routine, subroutine
 from .cholesky import COSINE_STEP, NEIGHBOURS, add_neighbours, cosine_table, factorise, negate_block
 from .tolerance import PASSED, Findings
@@ -150,10 +150,14 @@ def _by_iteration(
         if (energy := graph.operator.overlap_energy(nodes)) is None:
             break
         least_norm, others = norms[nodes].min(), protected & ~support
-        overlap = np.max(energy[others] / norms[others] ** 2, initial=0) / least_norm**2
+        overlap = np.max(energy * others * graph.derived(_inverse_squares)) / least_norm**2
         if (level := _level(found, overlap, least_norm)) < 1:
             found["is_firm"] = found["may_have_rival"] = _is_above(graph, nodes, level)
     return len(passed) > 0
+
+
+def _inverse_squares(graph: Graph) -> Floats:
+    return reciprocal(graph.column_norms**2)
 
 
 def _is_above(graph: Graph, nodes: Ints, level: float) -> bool:

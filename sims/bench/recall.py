@@ -99,7 +99,7 @@ def run() -> None:
     B = np.asfortranarray(subspace.constraints)
     greedy = greedy_solvers(B)
     for k in (100, 150):
-        messages = subspace.messages(32, seed=1)
+        messages = subspace.messages(128, seed=1)
         race(f"One cue, k={k}", B, messages, k, greedy | lasso_solvers(B, 0.03), 2.5)
     for k in (100, 150):
         messages = subspace.messages(1024, seed=1)

@@ -43,7 +43,11 @@ def test_the_interface(given, B, tmp_path):
     operator, some = graph.operator, np.array([n - 1, 3, 17])
     x, z = RNG.standard_normal((3, n)), RNG.standard_normal((3, m))
     kept = x.copy(), z.copy()
+    there, back = np.empty((3, m)), np.empty((3, n))
+    operator.write(x, there, adjoint=False), operator.write(z, back, adjoint=True)
     for found, expected in (
+        (there, x @ B.T),
+        (back, z @ B),
         (operator.forward(x), x @ B.T),
         (operator.adjoint(z), z @ B),
         (operator.columns(some), B[:, some]),
@@ -120,7 +124,7 @@ def test_an_overlap_energy_is_a_close_bound(given, B):
 
 @pytest.mark.parametrize("threads", [1, 2])
 @pytest.mark.parametrize(
-    ("n", "step"), [(2**17, 1), (2**17 + 2, 1), (2**17, 2), (135_135, 1)], ids=str
+    ("n", "step"), [(2**17, 1), (2**17 + 2, 1), (2**17, 2), (135_135, 1), (131_101, 1)], ids=str
 )
 def test_a_long_cosine_transform_is_scipys(n, step, threads):
     rows, nodes = step * RNG.permutation(n // step)[: n // 3], RNG.permutation(n)[:40_000]
@@ -133,3 +137,4 @@ def test_a_long_cosine_transform_is_scipys(n, step, threads):
         assert np.allclose(operator.adjoint(z), scipy.fft.idct(spectrum, norm="ortho"))
         expected = operator.adjoint(operator.forward(spread))[:, nodes]
         assert np.allclose(operator.normal(nodes)(x[:, nodes]), expected)
+        assert np.allclose(operator.normal(nodes)(np.float32(x[:, nodes])), expected, atol=1e-5)

@@ -33,9 +33,11 @@ class Implicit(NamedTuple):
         """Carry what the constraint (`side` 0) or the message nodes sent to the other layer."""
         net = getattr(self.layers, "ports", net)
         source, sink = (net.messages, net.constraints) if side else (net.constraints, net.messages)
-        product = self.operator.forward if side else self.operator.adjoint
-        chosen = slice(None) if len(cues) == len(net.shared) else cues  # a slice needs no copy
-        sink.rows[chosen, INBOX, : sink.size] = product(source.rows[chosen, SENT, : source.size])
+        sent, inbox = source.rows[:, SENT, : source.size], sink.rows[:, INBOX, : sink.size]
+        if len(cues) == len(sent):
+            self.operator.write(sent, inbox, adjoint=not side)
+        else:
+            inbox[cues] = (self.operator.forward if side else self.operator.adjoint)(sent[cues])
 
 
 def work(graph: Graph) -> int:
