@@ -17,6 +17,8 @@ from .edge_form import EdgeAlgebra
 from .matrix_form import FORMS, Form
 from .replay import Replay
 
+# Only steps on the way to BP's estimate, and not in every trace of format 2.
+_SUMS = "total_pull", "total_firmness"
 _FORMAT_1_NAMES = {"volume": "row_gain", "dozing": "skipping", "initial_dozing": "initial_skipping"}
 
 
@@ -257,7 +259,7 @@ class _Comparison:
 
     def _see(self, name: str, expected: Any) -> Any:
         self.peaks[name] = max(self.peaks.get(name, 0.0), float(np.abs(expected).max()))
-        if self.row is None:
+        if self.row is None or (name in _SUMS and name not in self.trace.states):
             return expected
         recorded, nodes = self.trace.states[name][self.row], self.nodes.get(name)
         self._compare(name, recorded, expected if nodes is None else expected[nodes], nodes)

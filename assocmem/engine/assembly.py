@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -36,66 +36,51 @@ def assemble(
     heard: Bools | None,
 ) -> Network:
     """The nodes with their constants, and with every state at zero."""
-    kinds, places = _compiled(protocol, setup)
+    # A user's protocol may have changed since its last run, and may draw random numbers.
+    if is_users := not is_built_in(protocol):
+        _check_names(protocol, setup)
     cues, (m, n) = len(problem.target), graph.shape
     if cues * (m + n) > 1e6:
         size = 8 * cues * (m + n) * (8 + len(protocol.message_state))
         require_room(f"the state for {cues:,} cues", size, "simulate fewer cues at a time")
     shared = np.empty((cues, len(setup.shared) + len(setup.broadcast)))
     fill(shared.T, {**setup.shared, **setup.broadcast}, protocol)
-    sums, layers = aligned_zeros((3, cues, parts, POOL_WIDTH)), []
-    for side, size, width, own in (
-        (0, m, padded(m), setup.constraint),
-        (1, n, padded_messages(n), setup.message),
+    nodes = []
+    for size, width, states, own in (
+        (m, padded(m), len(protocol.constraint_state), setup.constraint),
+        (n, padded_messages(n), len(protocol.message_state), setup.message),
     ):
-        states, (kernel, pool, _, draws), maxima = kinds[side]
-        rows = aligned_zeros((cues, STATE + states + len(own) + draws, width))
+        rows = aligned_zeros((cues, STATE + states + len(own) + is_users, width))
         fill(rows[:, STATE + states :, :size].swapaxes(0, 1), own, protocol)
+        nodes.append((rows, size, states))
+    names = map(tuple, vars(setup).values())
+    kinds, places = (_compile if is_users else _compile_once)(protocol, *names)
+    sums, layers = aligned_zeros((3, cues, parts, POOL_WIDTH)), []
+    for side, ((kernel, pool, _, draws), maxima) in enumerate(kinds):
+        (rows, size, states), bits = nodes[side], 0
         if draws:
             rows[:, -1, :size] = problem.keys(LAYERS[side])
-        bits = 0
         for place in maxima:
             bits |= 1 << place
             sums[side, :, :, place] = -np.inf
-        layers.append(
-            Layer(rows, size, states, graph.degrees[side], kernel, pool, bits, sums[side])
-        )
+        degrees = graph.degrees[side]
+        layers.append(Layer(rows, size, states, degrees, kernel, pool, bits, sums[side]))
     cut_off = np.zeros((0, 0)) if heard is None else np.array(heard, float, order="C")
     return Network(layers[0], layers[1], shared, sums[2], cut_off, *places, parts)
 
 
-class _Kind(NamedTuple):
-    """What a layer's nodes have in common."""
+def _compile(
+    protocol: Protocol, *names: tuple[str, ...]
+) -> tuple[list[tuple[CompiledLayer, list[int]]], tuple[int, int, int, int]]:
+    """Each layer's code and maxima, and the rows and columns that `Network` names.
 
-    states: int
-    code: CompiledLayer
-    maxima: tuple[int, ...]
-
-
-# Each layer's kind, and the rows and columns that `Network` names.
-_Compiled = tuple[list[_Kind], tuple[int, int, int, int]]
-
-
-def _compiled(protocol: Protocol, setup: Setup) -> _Compiled:
-    if not is_built_in(protocol):  # a user's may have changed since its last run
-        return _compile(protocol, setup)
-    return _compile_once(protocol, *map(tuple, vars(setup).values()))
-
-
-@functools.lru_cache(maxsize=64)
-def _compile_once(protocol: Protocol, *names: tuple[str, ...]) -> _Compiled:
-    return _compile(protocol, Setup(*map(dict.fromkeys, names)))
-
-
-def _compile(protocol: Protocol, setup: Setup) -> _Compiled:
-    """It reads only the names of the constants."""
-    _check_names(protocol, setup)
-    kinds = []
+    `names` has those of each group of constants.
+    """
+    setup, kinds = Setup(*map(dict.fromkeys, names)), []
     for name in LAYERS:
         given, what = getattr(protocol, f"{name}_maxima"), f"a place in {name}_maxima"
-        maxima = tuple(whole(what, place, 0, POOL_WIDTH - 1) for place in given)
-        states = len(getattr(protocol, f"{name}_state"))
-        kinds.append(_Kind(states, compile_layer(protocol, setup, name), maxima))
+        code = compile_layer(protocol, setup, name)
+        kinds.append((code, [whole(what, place, 0, POOL_WIDTH - 1) for place in given]))
     shared, rows = [*setup.shared, *setup.broadcast], [*protocol.message_state, *setup.message]
     return kinds, (
         STATE + protocol.constraint_state.index("residual"),
@@ -103,6 +88,9 @@ def _compile(protocol: Protocol, setup: Setup) -> _Compiled:
         shared.index(protocol.skips_while) if protocol.skips_while else -1,
         shared.index(protocol.ends_if) if protocol.ends_if else -1,
     )
+
+
+_compile_once = functools.lru_cache(maxsize=64)(_compile)
 
 
 def is_built_in(protocol: Protocol) -> bool:
