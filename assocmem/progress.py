@@ -8,12 +8,16 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import lru_cache, partial
-from typing import Any
+from functools import partial
 
 _DELAY, _INTERVAL = 2.0, 0.25  # seconds
+
+
+def _write(text: str) -> None:
+    with suppress(OSError, ValueError):  # a closed terminal is no reason to stop the work
+        print(text, end="", file=sys.stderr, flush=True)
 
 
 @dataclass
@@ -32,11 +36,11 @@ class _Bar:
             share = min(self.done / self.total, 1) if self.total else None
             bar = "" if share is None else f"[{'#' * int(20 * share):.<20}] {share:4.0%}, "
             self.line = f"{self.title}: {bar}{late + _DELAY:.0f} s"
-            print(f"\r{self.line}", end="", file=sys.stderr, flush=True)
+            _write(f"\r{self.line}")
 
     def erase(self) -> None:
         if self.line:
-            print(f"\r{' ' * len(self.line)}\r", end="", file=sys.stderr, flush=True)
+            _write(f"\r{' ' * len(self.line)}\r")
 
 
 class _Display:
@@ -74,10 +78,9 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=partial(_Display.__init__, _display))
 
 
-@lru_cache(maxsize=1)
-def _has_audience(stream: Any) -> bool:
-    is_notebook = type(stream).__module__.startswith("ipykernel")
-    return is_notebook or (stream is not None and stream.isatty())
+def _has_audience() -> bool:
+    is_notebook = type(sys.stderr).__module__.startswith("ipykernel")
+    return is_notebook or (sys.stderr is not None and sys.stderr.isatty())
 
 
 @contextmanager
@@ -88,7 +91,7 @@ def progress_bar(
 
     It also serves as a decorator.
     """
-    if not _has_audience(sys.stderr):
+    if not _has_audience():
         yield lambda _: None
         return
     bar = _Bar(title, total, time.monotonic() + _DELAY if wanted else math.inf)

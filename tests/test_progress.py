@@ -1,5 +1,6 @@
 import io
 import threading
+import time
 
 import pytest
 
@@ -27,3 +28,13 @@ def test_only_the_outermost_long_call_reports_and_only_to_a_person(monkeypatch, 
     text = screen.getvalue()
     assert ("outer: [#####...............]  25%" in text and text.endswith(" \r")) == is_terminal
     assert "inner" not in text and "quick" not in text
+
+
+def test_a_terminal_that_closes_stops_neither_the_work_nor_later_bars(monkeypatch):
+    monkeypatch.setattr(progress, "_DELAY", 0.0)
+    for _ in range(2):
+        monkeypatch.setattr("sys.stderr", screen := Screen(True))
+        with progress.progress_bar("long"):
+            assert screen.written.wait(20)
+            screen.close()
+            time.sleep(2 * progress._INTERVAL)

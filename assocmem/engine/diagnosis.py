@@ -100,6 +100,8 @@ def compile_error(protocol: Protocol, setup: Setup, layer: str, error: Exception
     if rule:
         with np.printoptions(legacy="1.25"):
             return InputError(f"{what} must return {rule}, got {output!r}")
+    later = (f"{layer}_{stage}" for stage in ("finish", "edge"))
+    what += "".join(f", its {name}" for name in later if getattr(protocol, name, None))
     return InputError(f"{what} or its pool does not compile. {_CONTRACT}\n{error}")
 
 

@@ -124,7 +124,10 @@ class DCT(Transform):
 
     @cached_property
     def _in_table(self) -> tuple[Any, ...]:
-        """Fourier coefficient k, turned, has cosines k and n - k as its real and imaginary part."""
+        """The twiddle factors and their inverses; the gains of a coefficient and of its conjugate.
+
+        Fourier coefficient k, rotated, has cosines k and n - k as its real and imaginary parts.
+        """
         n, height = self.shape[1], _table_height(self.shape[1])
         rows, columns = np.ogrid[: height // 2 + 1, : n // height]
         twiddles, waves = np.exp(-2j * np.pi / n * rows * columns), rows + height * columns

@@ -277,7 +277,7 @@ class Memory(Summarised):
         """Of each entry, given all the others."""
         norms, scale = self.basis.graph.column_norms, self._balanced_scale
         std = self.noise * reciprocal(norms) * (1.0 if scale is None else scale)
-        return np.where(norms > 0, std, np.inf)
+        return np.where(self._judge.protected, std, np.inf)
 
     def _constraints(self, attempts: Sequence[Callable[[], policy.Attempt]]) -> HardConstraints:
         scales = self.scale, self._balanced_scale

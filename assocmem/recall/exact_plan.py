@@ -101,7 +101,7 @@ class _Search:
         cues = np.arange(len(self.cues))
         for index, make in enumerate(self.memory.attempts):
             if index:
-                if not any(self.status.tolist()):
+                if set(self.status.tolist()) == {RECALLED}:
                     return
                 cues = ((self.status != RECALLED) & ~self.spent).nonzero()[0]
             if not len(cues):

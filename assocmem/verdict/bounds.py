@@ -31,7 +31,7 @@ _add_products = scatter_tile(4, TILE_CUES)
 
 
 def bound_for(graph: Graph, protected: Bools) -> Bound:
-    axes = graph.operator.null_space()
+    axes = graph.operator.null_space() if protected.all() else None
     # A rival may add a few entries, so the bound must hold with any four more.
     if axes is not None and (margin := 4 * float(1 - graph.column_norms.min() ** 2)) < 0.8:
         singles = aligned_zeros((graph.n + 1, padded(axes.shape[1] + TILE_CUES)), np.float32)

@@ -26,6 +26,9 @@ from .tolerance import (
 )
 from .uniqueness import RESOLUTION, firmness
 
+# A B that was computed, as a null space say, is off by float64's rounding times a condition number.
+_COMPUTED = 1e-11
+
 
 class Verdict(NamedTuple):
     error: Floats  # (cues, n): the estimate, less what is below the noise floor if it then fits
@@ -40,7 +43,7 @@ class Judge:
         norms, usual = self.graph.column_norms, float(rms(self.graph.column_norms))
         unseen = max(1e-6, min(30 * (basis.leak + noise.typical / (noise.signal or np.inf)), 0.01))
         # Balancing would pass a column of roundoff off as a real one.
-        is_real = column_norms > 1e-14 * np.median(column_norms)
+        is_real = column_norms > _COMPUTED * np.median(column_norms)
         self.protected: Bools = (norms > unseen * usual) & is_real
         # An error leaves a fainter mark through a weak column, so runs must go on for longer.
         marks = (norms if basis.scale is None else norms / basis.scale)[self.protected]
@@ -58,7 +61,7 @@ class Judge:
     def __call__(self, stimulus: Stimulus, floor: NoiseFloor, estimate: Floats) -> Verdict:
         """First as if the cue's right entries were exact, and then as if they were rounded."""
         error, findings = verdict = self._judge(stimulus, floor, estimate, as_rounded=False)
-        if not any(findings["failed"].tolist()):
+        if set(findings["failed"].tolist()) == {PASSED}:
             return verdict
         again = np.flatnonzero((findings["failed"] != PASSED) & findings["may_be_rounded"])
         if len(again):

@@ -142,6 +142,16 @@ def test_entries_in_small_units_are_as_well_protected(unit):
         assert result.ok.all() and np.abs(result.message / units - messages[100:]).max() < 1e-6
 
 
+@pytest.mark.parametrize("size", [0, 1e-15, 1e-13])
+@pytest.mark.parametrize("m", [150, 292])
+def test_a_column_of_roundoff_fills_no_entry(m, size):
+    B = np.random.default_rng(0).standard_normal((m, 300))
+    B[:, 0] *= size
+    result = am.Memory(B).recall(np.append(np.nan, np.linalg.svd(B[:, 1:])[2][-1]))
+    assert not result.ok and "No constraint protects entry 0" in result.reason
+    assert np.isinf(result.std).tolist() == [True] + [False] * 299
+
+
 def test_each_refusal_has_its_reason(dense):
     family = learned(blocks(40, np.random.default_rng(0)), np.random.default_rng(1))
     (steps,) = family.messages(1)

@@ -77,8 +77,9 @@ class MixedDelivery(NamedTuple):
                 change = self.anchor[cue, _CHANGE, start:stop]
                 if is_exact:
                     copy(anchor, now)
-                for node in range(len(now) * (not is_exact)):
-                    change[node] = now[node] - anchor[node]
+                else:
+                    for node in range(len(now)):
+                        change[node] = now[node] - anchor[node]
             if is_exact:
                 scatter_block(self.weights, rows, self.arriving[:, part], some, start, stop, nodes)
             else:

@@ -81,9 +81,10 @@ class PerEdge(NamedTuple):
                 theirs = other.table[cue, other.incoming :]
                 _fetch(into, theirs[row], theirs[mate], end.twin[first:last])
         run_edge_kernel(net, layer, end, cue, part, span, t)
-        for row in range(0, end.outgoing * (outgoing.group > 0), 2):
-            pair = sent[row, first:last], sent[min(row + 1, end.outgoing - 1), first:last]
-            _deposit(outgoing.values[cue, row // 2], pair, outgoing.written_at[first:last], way)
+        if outgoing.group:
+            for row in range(0, end.outgoing, 2):
+                pair = sent[row, first:last], sent[min(row + 1, end.outgoing - 1), first:last]
+                _deposit(outgoing.values[cue, row // 2], pair, outgoing.written_at[first:last], way)
         for row in range(end.outgoing):
             count_on_edges(sent[row, first:last], side, net.tally[cue, part])
         if side == 0:

@@ -16,14 +16,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...engine.native.vectors import clear, copy, dot
-from ...inputs import Bools, Floats, Ints, require_room
+from ...inputs import Bools, Floats, Ints, Singles, require_room
 from ...jit import entry, routine
 from ...noise import ROUNDING_LEVEL
 from .cliques import Cliques
 from .fitting import Candidate, Fitter, Style, largest, triangle_of
 from .known import Known, Shorts, bar
-
-Singles = NDArray[np.float32]
 
 _SPARE = 3  # wrong entries that a set may pick up on the way
 _NEARLY_DEPENDENT = 1e-3  # an eigenvalue below which the exact fit takes over

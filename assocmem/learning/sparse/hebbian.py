@@ -16,13 +16,10 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ...inputs import Floats, Ints
+from ...inputs import Floats, Ints, Singles
 from ...jit import entry
 from .fitting import Candidate, Fitter, Style
-
-Singles = NDArray[np.float32]
 
 _SHOWINGS = 80  # examples shown to a node, for each entry
 # Each node draws its own, which is divided by the number of entries. Too much leaves one edge.
