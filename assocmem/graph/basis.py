@@ -17,6 +17,8 @@ _MOST_PAIRS_SPARSE, _MOST_PAIRS = 4e6, 3e7
 _EPS = float(np.finfo(float).eps)
 # Columns whose norms differ by over this factor are taken to be in different units.
 _OTHER_UNITS = 20
+# But a column this far below the median may be only the rounding of a B that was computed.
+_ROUNDOFF = 1e-11
 
 
 @dataclass(frozen=True)
@@ -74,10 +76,13 @@ def _with_unit_rows(graph: Graph, scale: Floats | None) -> Graph:
 
 def _balancing_scale(graph: Graph) -> Floats | None:
     """Sinkhorn's scaling: unit rows and equal columns, in turn. None if they are about equal."""
-    scale = np.ones(graph.n)
+    scale, is_real = (
+        np.ones(graph.n),
+        graph.column_norms > _ROUNDOFF * np.median(graph.column_norms),
+    )
     for step in range(12):
         norms = _with_unit_rows(graph, scale if step else None).column_norms
-        filled = norms > 0
+        filled = (norms > 0) & is_real
         if norms.max() < (2 if step else _OTHER_UNITS) * norms[filled].min():
             break
         scale[filled] *= norms.max() / norms[filled]

@@ -111,7 +111,7 @@ class Memory(Summarised):
     @cached_property
     def _judge(self) -> Judge:
         origin = scaled(np.zeros(self.size), self.offset, self._balanced_scale)
-        return Judge(self.basis, self._noise, origin, self.graph.column_norms)
+        return Judge(self.basis, self._noise, origin)
 
     @cached_property
     def _balanced_scale(self) -> Floats | None:

@@ -26,9 +26,6 @@ from .tolerance import (
 )
 from .uniqueness import RESOLUTION, firmness
 
-# A B that was computed, as a null space say, is off by float64's rounding times a condition number.
-_COMPUTED = 1e-11
-
 
 class Verdict(NamedTuple):
     error: Floats  # (cues, n): the estimate, less what is below the noise floor if it then fits
@@ -38,13 +35,11 @@ class Verdict(NamedTuple):
 class Judge:
     """Judges answers in `basis.graph`, for a memory with this `noise` and this scaled `offset`."""
 
-    def __init__(self, basis: Basis, noise: Noise, offset: Floats, column_norms: Floats) -> None:
+    def __init__(self, basis: Basis, noise: Noise, offset: Floats) -> None:
         self.basis, self.graph = basis, basis.graph
         norms, usual = self.graph.column_norms, float(rms(self.graph.column_norms))
         unseen = max(1e-6, min(30 * (basis.leak + noise.typical / (noise.signal or np.inf)), 0.01))
-        # Balancing would pass a column of roundoff off as a real one.
-        is_real = column_norms > _COMPUTED * np.median(column_norms)
-        self.protected: Bools = (norms > unseen * usual) & is_real
+        self.protected: Bools = norms > unseen * usual
         # An error leaves a fainter mark through a weak column, so runs must go on for longer.
         marks = (norms if basis.scale is None else norms / basis.scale)[self.protected]
         tolerance = TOLERANCE * min(1.0, 10 * marks.min(initial=1e300) / marks.max(initial=1e-9))

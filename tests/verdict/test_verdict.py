@@ -152,6 +152,19 @@ def test_a_column_of_roundoff_fills_no_entry(m, size):
     assert np.isinf(result.std).tolist() == [True] + [False] * 299
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_a_free_entry_of_a_computed_null_space_is_left_alone(seed):
+    from scipy.linalg import null_space
+
+    rng, span = np.random.default_rng(seed), np.eye(8, 300)
+    span[1:] = rng.standard_normal((7, 300))
+    B = rng.standard_normal((292, 292)) @ null_space(rng.standard_normal((8, 8)) @ span).T
+    messages, errors = rng.standard_normal((6, 8)) @ span, datasets.errors(300, 20, count=6, seed=1)
+    errors[:, 0] = errors[0] = 0
+    result = am.Memory(B).recall(messages + errors)
+    assert result.ok[1:].all() and np.abs(result.message - messages).max() < 1e-6
+
+
 def test_each_refusal_has_its_reason(dense):
     family = learned(blocks(40, np.random.default_rng(0)), np.random.default_rng(1))
     (steps,) = family.messages(1)
