@@ -13,7 +13,7 @@ from ._figures import measured, save
 FAN_IN, SEEDS = 20, range(10)
 COUNTS = {
     "signs": (80, 120, 150, 300, 600),
-    "gaussian": (60, 70, 120, 300, 600),
+    "gaussian": (50, 60, 70, 120, 300, 600),
 }
 SVD_COUNTS = 300, 500, 502, 600
 

@@ -61,14 +61,14 @@ def paper():
 def python():
     """Runs a new interpreter, and returns what it printed."""
 
-    def run(*arguments, cwd=None, **environment):
+    def run(*arguments, cwd=None, timeout=200, **environment):
         done = subprocess.run(
             [sys.executable, *map(str, arguments)],
             env=os.environ | environment,
             cwd=cwd,
             capture_output=True,
             text=True,
-            timeout=200,
+            timeout=timeout,
         )
         assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout

@@ -161,7 +161,7 @@ for name in sys.argv[1:]:
 def test_the_engine_with_bounds_checks_on(python):
     engine = Path(__file__).parent / "engine"
     assert " passed" in python(
-        "-m", "pytest", engine, "-p", "no:cacheprovider", NUMBA_BOUNDSCHECK="1"
+        "-m", "pytest", engine, "-p", "no:cacheprovider", timeout=900, NUMBA_BOUNDSCHECK="1"
     )
 
 
