@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from ..inputs import Ints
 from ..threads import in_parallel, stop_if_abandoned
+from .native.team import CACHED_WORK
 from .native.tiles import TILE_CUES
 from .recorder import NO_TAPE, Recorder
 from .rounds import run_rounds
@@ -20,8 +21,6 @@ from .stopping import NEVER
 
 # Compiled code is deaf to Ctrl-C, so it returns after about this many edge visits.
 _CHUNK_WORK = 2e8
-# Cues that share one pass over a complete graph's weights.
-_GROUP = 48
 # Waking helpers costs more than they save in a call of fewer edge visits.
 _LONE_WORK = 2e6
 
@@ -72,7 +71,8 @@ class Scheduler:
     def _groups(self, live: Ints) -> list[Ints]:
         if self.apart:
             return list(live[:, None])
-        largest = _GROUP if self.work < 5e7 else 12
+        # Cues that share a pass over the weights. If those are in cache, more only crowd it.
+        largest = 24 if self.work < CACHED_WORK else 48 if self.work < 5e7 else 12
         count = -(-len(live) // (largest * self.threads)) * self.threads
         tile = TILE_CUES if len(live) > 2 * TILE_CUES * count else 1
         tiles = -(-len(live) // tile)

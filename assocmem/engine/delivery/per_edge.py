@@ -169,7 +169,7 @@ def blocks_of(graph: Graph) -> Blocks:
 
 
 def work(graph: Graph) -> int:
-    return 40 * graph.edge_count
+    return 60 * graph.edge_count
 
 
 def _places(graph: Graph) -> list[tuple[Indices, Indices, int]]:

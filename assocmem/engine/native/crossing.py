@@ -59,7 +59,7 @@ def crossing(side: int, mode: int) -> Any:
             def spread(number: Any) -> _Words:
                 word = builder.trunc(number, _WORDS.element)
                 first = builder.insert_element(_WORDS(None), word, _WORDS.element(0))
-                return _Words(builder, tile.shuffle(first, [0] * LANES))
+                return _Words(builder, tile.shuffle(first, first, [0] * LANES))
 
             low, high, odds = map(spread, cgutils.unpack_tuple(builder, args[4]))
             zero, one = tile.vector(None), tile.vector([1.0] * LANES)
@@ -92,7 +92,7 @@ def crossing(side: int, mode: int) -> Any:
                 added = tile.multiply_add(weight, arrived, builder.load(sums, align=4))
                 builder.store(added, sums, align=4)
             counts = builder.sitofp(builder.load(losses), tile.vector)
-            found = [tile.sum(lanes) for lanes in (builder.load(total), counts, builder.load(size))]
+            found = tile.sums([builder.load(total), counts, builder.load(size)])
             return context.make_tuple(builder, signature.return_type, found)
 
         return types.UniTuple(types.float64, 3)(weights, held, nodes, types.float64, chance), emit

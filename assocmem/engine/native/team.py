@@ -25,7 +25,7 @@ _STEP = 2 * MOST_THREADS
 DISMISSED = 2**62
 # Below this many edge visits a round, threads cost more than they save.
 _TEAM_WORK = 3e5
-_CACHED_WORK = 2e6
+CACHED_WORK = 2e6
 
 if sys.platform == "win32":
     _yield = ctypes.windll.kernel32.SwitchToThread
@@ -37,7 +37,7 @@ _YIELD_ADDRESS = ctypes.cast(_yield, ctypes.c_void_p).value or 0
 def team_size(cues: int, work: float, threads: int, apart: bool) -> int:
     """The parts to cut a step into, for `work` edge visits a cue."""
     # Threads do best with cues of their own, unless each would fetch the weights from afar.
-    if cues >= threads * (1 if apart else 2 if work < _CACHED_WORK else 6):
+    if cues >= threads * (1 if apart else 2 if work < CACHED_WORK else 6):
         return 1
     return min(threads, 1 + int(cues * work // _TEAM_WORK))
 

@@ -71,19 +71,24 @@ class Emitter:
     def multiply_add(self, a: Any, b: Any, total: Any) -> Any:
         return self.builder.fadd(self.builder.fmul(a, b, flags=_FAST), total, flags=("contract",))
 
-    def shuffle(self, vector: Any, order: Any) -> Any:
+    def shuffle(self, first: Any, second: Any, order: Any) -> Any:
         mask = ir.Constant(ir.VectorType(_INDEX, len(order)), list(order))
-        return self.builder.shuffle_vector(vector, vector, mask)
+        return self.builder.shuffle_vector(first, second, mask)
 
     def splat(self, value: Any) -> Any:
         first = self.builder.insert_element(self.vector(None), value, _INDEX(0))
-        return self.shuffle(first, [0] * self.width)
+        return self.shuffle(first, first, [0] * self.width)
 
-    def sum(self, vector: Any) -> Any:
-        while (half := vector.type.count // 2) >= 1:
-            low, high = (self.shuffle(vector, range(at, at + half)) for at in (0, half))
-            vector = self.builder.fadd(low, high)
-        return self.builder.extract_element(vector, _INDEX(0))
+    def sums(self, vectors: list[Any]) -> list[Any]:
+        """Of each vector. Two share a register once each is half summed, and so on."""
+        count, lanes = len(vectors), self.width
+        while lanes := lanes // 2:
+            low = [lane for lane in range(2 * self.width) if not lane & lanes]
+            halves = low, [lane + lanes for lane in low]
+            pairs = zip(vectors[::2], [*vectors[1::2], vectors[-1]], strict=False)
+            vectors = [self.builder.fadd(*(self.shuffle(*p, h) for h in halves)) for p in pairs]
+        places = (divmod(index, self.width) for index in range(count))
+        return [self.builder.extract_element(vectors[at], _INDEX(lane)) for at, lane in places]
 
 
 def gather_tile(node_count: int, cue_count: int, add: bool = False) -> Any:
@@ -105,7 +110,7 @@ def gather_tile(node_count: int, cue_count: int, add: bool = False) -> Any:
                         total = sums[node, cue]
                         builder.store(tile.multiply_add(weight, value, builder.load(total)), total)
             cells = [tile.cell(4, listed[cue], receivers[node]) for node, cue in pairs]
-            totals = [tile.sum(builder.load(sums[pair])) for pair in pairs]
+            totals = tile.sums([builder.load(sums[pair]) for pair in pairs])
             totals = [context.cast(builder, total, tile.dtype, types.float64) for total in totals]
             if add:
                 totals = list(map(builder.fadd, totals, map(builder.load, cells)))
