@@ -111,9 +111,8 @@ def _linear_half(B: Any, r: Any, s: Any, c: Any, t: int, may_skip: bool = False)
     s.push = (a * s.potential_gap - s.residual) / (1 - a)
     s.potential_gap = (1 - damping) * s.potential_gap + damping * (ratio - 1) * s.push
     before = s.variance
-    s.variance = max(
-        (ratio - 1) * np.mean(s.push**2), (1 - c.damping) ** 2 * before, c.least_variance
-    )
+    expected = getattr(c, "margin", 1) * (ratio - 1) * np.mean(s.push**2)  # none in older traces
+    s.variance = max(expected, (1 - c.damping) ** 2 * before, c.least_variance)
     if may_skip:
         level = getattr(c, "skip_below", 0.002 * (c.silence > 0))  # a trace of format 1 has none
         s.skipping = float(s.variance < before / 2 and before < level * s.spread)

@@ -141,13 +141,23 @@ def next_potential(state: Values, inbox: float, shared: Values, t: int) -> float
 @helper
 def noise_variance(shared: Values, energy: float) -> float:
     kept = (1 - shared.damping) ** 2 * shared.variance  # of the old potential's noise
-    return float(max((shared.ratio - 1) * energy / shared.constraints, kept, shared.least_variance))
+    expected = shared.margin * (shared.ratio - 1) * energy / shared.constraints
+    return float(max(expected, kept, shared.least_variance))
 
 
 @helper
 def next_onsager(shared: Values, error_variance: float) -> float:
     messages = shared.ratio * shared.constraints
     return float(min(error_variance / (messages * shared.variance), _MOST_ONSAGER))
+
+
+def _margin(constraints: int, rank: int) -> float:
+    """By how much the pool overstates the noise, which lies among the valid messages.
+
+    Its estimate is off by about 1 / sqrt(rank). If that is too low, nodes take noise for errors, in
+    a direction that no constraint sees. The more constraints, the further real errors stand out.
+    """
+    return float(max(1.0, constraints / rank) ** (0.5 / math.sqrt(rank)))
 
 
 def common_constants(protocol: VAMP, problem: Problem) -> dict[str, Values]:
@@ -160,6 +170,7 @@ def common_constants(protocol: VAMP, problem: Problem) -> dict[str, Values]:
     ratio = graph.n / graph.m
     return {
         "ratio": ratio,
+        "margin": _margin(graph.m, max(graph.n - graph.m, 1)),
         "boost": 1 / max(problem.yields[1], 1e-9),  # makes up for messages that are lost as zero
         "constraints": graph.m,
         "known": np.maximum(np.add.reduce(problem.weight, axis=1), 1.0),

@@ -93,6 +93,16 @@ def test_smooth_long_messages_take_few_rounds():
     assert result.ok.all() and result.rounds.max() < 80
 
 
+@pytest.mark.parametrize(("n", "rank", "share"), [(2000, 1, 0.1), (9000, 3, 0.1), (3000, 8, 0.4)])
+def test_vamp_does_not_take_noise_of_a_very_low_rank_for_errors(n, rank, share):
+    rows = low_rank(n, rank, 90)
+    cues = rows[30:] + datasets.errors(n, int(share * n), "gaussian", count=60, seed=1)
+    memory = am.learn(rows[:30])
+    result = memory.recall(cues)
+    assert result.ok.all() and result.rounds.max() <= 12
+    assert am.check(memory.recall(cues[0], record=True).trace).ok
+
+
 def test_a_sweep_needs_no_table():
     memory = am.Memory(datasets.subspace(2**15, 2**14, "dct", seed=0).graph)
     assert am.sweep(memory, k=20, trials=2)["failures"].tolist() == [0]
