@@ -32,7 +32,7 @@ figures: .venv/.dev
 	set -e; for script in sims/[a-z]*.py; do $(BIN)/python -m sims.$$(basename $$script .py); done
 
 # A pinned OpenBLAS kernel would slow the peers down.
-bench: .venv/.peers
+bench: .venv/.peers .venv/brian/.ready
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python -m sims.bench $(ROWS)
 
 .venv/.base: pyproject.toml
@@ -51,4 +51,10 @@ bench: .venv/.peers
 
 .venv/.peers: .venv/.dev
 	$(BIN)/python -m pip install --quiet --group peers
+	touch $@
+
+# Brian 2.9, the last for Python 3.11, does not import under the newest numpy.
+.venv/brian/.ready:
+	$(PYTHON) -m venv .venv/brian
+	.venv/brian/bin/pip install --quiet "brian2>=2.9" "numpy<2.3"
 	touch $@

@@ -1,4 +1,4 @@
-"""LIF against its own exported script, in the Brian 2 that `.ci/brian` installs."""
+"""LIF against its own exported script, in the Brian 2 that `make bench` installs."""
 
 import subprocess
 import tempfile
@@ -50,8 +50,6 @@ def race(name, graph, wrong, target):
 
 
 def run() -> None:
-    if not BRIAN.exists():
-        raise SystemExit("run .ci/brian first, to install Brian 2")
     race("dense, n=200", am.Graph(am.datasets.subspace(200, 100, seed=0).constraints), 20, 5)
     race("sparse, n=200", am.datasets.regular_graph(200, 100, 6, "signs", seed=0), 20, 5)
     graph = am.datasets.regular_graph(10_000, 5000, 6, "signs", seed=0)
