@@ -18,7 +18,7 @@ COLUMNS = ["cues", "right", "ok", "right and ok", "ties", "false ok"]
 def measure():
     for name, (sizes, _) in FAMILIES.items():
         for n in sizes:  # a cue past capacity is slow on a large graph
-            cues = 1200 if n <= 64 else 400 if n <= 100 else 100 if n <= 300 else 40
+            cues = 300 if n <= 64 else 100 if n <= 100 else 25 if n <= 300 else 10
             yield {"memory": "constraints", "family": name, "n": n} | count_verdicts(
                 name, n, cues, SEED
             )
@@ -31,7 +31,7 @@ def measure():
 def of_files(paths):
     for path in paths:
         FAMILIES[path] = (), lambda _, rng, path=path: given(am.Graph.read(path), rng)
-        yield {"memory": "constraints", "family": path} | count_verdicts(path, 0, 200, SEED)
+        yield {"memory": "constraints", "family": path} | count_verdicts(path, 0, 50, SEED)
 
 
 if __name__ == "__main__":

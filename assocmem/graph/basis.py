@@ -11,6 +11,7 @@ from ..precision import rounding_of
 from .dense import Dense
 from .graph import Graph
 from .low_rank import LowRank, is_low
+from .operator import Operator
 
 # The most pairs of nodes for which an orthonormal table is made, if the graph has none.
 _MOST_PAIRS_SPARSE, _MOST_PAIRS = 4e6, 3e7
@@ -62,10 +63,16 @@ def compact(basis: Basis) -> Basis:
     B, (m, n) = basis.graph.operator, basis.graph.shape
     if not (isinstance(B, Dense) and m < n and is_low(n - m, n) and B.is_orthonormal):
         return basis
+    return replace(basis, graph=Graph(LowRank.complement_of(null_axes(B))))
+
+
+def null_axes(B: Operator) -> Floats:
+    """Orthonormal rows that span the valid messages of an orthonormal B."""
+    m, n = B.shape
     axes = own_generator().standard_normal((n - m, n))
     for _ in range(2):  # the second pass removes the rounding that the first magnified
         axes = np.linalg.qr((axes - B.adjoint(B.forward(axes))).T)[0].T
-    return replace(basis, graph=Graph(LowRank.complement_of(axes)))
+    return axes
 
 
 def _with_unit_rows(graph: Graph, scale: Floats | None) -> Graph:

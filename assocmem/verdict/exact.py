@@ -11,6 +11,7 @@ from ..engine.stimulus import Stimulus
 from ..graph.basis import Basis
 from ..inputs import Bools, Floats, Ints, rms
 from ..noise import TOLERANCE, Noise, NoiseFloor, Tolerances
+from .alignment import axes_of, refuse_aligned
 from .bounds import Bound, bound_for
 from .rivals import is_lattice, rival_size
 from .tolerance import (
@@ -84,6 +85,8 @@ class Judge:
             self._test_firmness(error, missing, findings)
             if not self.tolerances.is_noisy:
                 self._search_for_rivals(error, missing, findings)
+        if not self.tolerances.is_noisy and (axes := self.graph.derived(axes_of)) is not None:
+            refuse_aligned(axes, error, stimulus.known, findings)
         return Verdict(error, findings)
 
     def _test_firmness(self, error: Floats, missing: Bools, findings: Findings) -> None:

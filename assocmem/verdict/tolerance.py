@@ -126,6 +126,8 @@ def _test(
         found.misfit = floor[cue].misfit
         found.left = math.sqrt(energy / max(free, 1))
         found.most = int(share * spare) if spare > 0 else -1
+        if m < n:  # the entries that it changes could agree on another message, and outvote it
+            found.most = min(found.most, (n - found.missing - 1) // 2)
         # Past half of the constraints, even independent columns allow a sparser rival. It needs
         # a coincidence at each constraint that is left free.
         found.is_crowded = free < min(found.wrong, _ENOUGH_FREE)
