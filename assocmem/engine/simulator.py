@@ -27,9 +27,9 @@ from .native.team import team_size
 from .recorder import Record, Recorder
 from .rounds import KernelFailure
 from .scheduling import Scheduler
-from .state import SATURATED, STATE, Layer
+from .state import INBOX, SATURATED, STATE, Layer
 from .stimulus import Stimulus
-from .stopping import DIVERGED, OUT_OF_ROUNDS, RUNNING, Stopping, watch
+from .stopping import DIVERGED, OUT_OF_ROUNDS, RUNNING, Stopping, resume_sliding, watch
 from .units import units_of
 from .weights import in_the_mean
 
@@ -197,9 +197,10 @@ class Engine:
                 by_unit = np.zeros((len(sums), self.net.messages.size))
                 summed = {"sums": by_unit, "summed_row": named_rows(self.protocol, 1)["estimate"]}
             try:
-                self._scheduler.run(
-                    self.delivery, self.net, self.watch, self.recorder, summed, show
-                )
+                arguments = self.delivery, self.net, self.watch, self.recorder, summed, show
+                self._scheduler.run(*arguments)
+                while self._may_slide() and resume_sliding(self.watch, self._last_move()):
+                    self._scheduler.run(*arguments)
                 if sums is not None:
                     sums += self.units.by_node("estimate", by_unit)["estimate"]
                 return
@@ -208,6 +209,17 @@ class Engine:
                     self.protocol, self.setup, self.net, self.ends, *failure.args
                 )
         raise self._failure
+
+    def _may_slide(self) -> bool:
+        """Faults and rounded states on a chip would pass for a move that never ends."""
+        return self.protocol.slides and not self.chip
+
+    def _last_move(self) -> Floats:
+        """The size of the residual that it would leave, if its entries did not cancel."""
+        state = {name: self.state(name) for name in self.protocol.message_state}
+        with np.errstate(over="ignore", invalid="ignore"):  # some cues may have blown up
+            move = self.protocol.last_move(self.setup, self.row(1, INBOX), state)
+            return rms(move * self.graph.column_norms) * (self.graph.n / self.graph.m) ** 0.5
 
     def diverged(self) -> Bools:
         """The cues that blew up, or whose residual ended far above where it began."""

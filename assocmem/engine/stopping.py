@@ -1,4 +1,4 @@
-"""The stopping rule. It watches the residual from outside the network and never acts on a node."""
+"""The stopping rule. It watches a run from outside the network and never acts on a node."""
 
 from __future__ import annotations
 
@@ -13,6 +13,8 @@ from ..jit import routine
 
 RUNNING, REACHED, SETTLED, OUT_OF_ROUNDS, DIVERGED = range(5)
 NEVER = 2**62  # as a round
+# A run that converges moves by about its residual in a round, but the two swing out of step.
+_SWING = 10
 
 _WATCH = np.dtype(
     [(name, np.int64) for name in ("ending", "rounds", "limit", "patience", "best_round")]
@@ -28,6 +30,7 @@ class Stopping:
 
     It has REACHED its `goal`; or it has SETTLED, with no fall by the share `progress` for
     `patience` rounds, or for three once it is below `near`; or it is OUT_OF_ROUNDS.
+    A small residual does not end a run whose estimate still slides: see `resume_sliding`.
     """
 
     rounds: int | Ints = NEVER
@@ -54,6 +57,19 @@ def running(records: NDArray[Any], cues: Ints) -> Bools:
     spent = (records["ending"] == RUNNING) & (records["rounds"] >= records["limit"])
     records["ending"][spent] = OUT_OF_ROUNDS
     return np.asarray(records["ending"][cues] == RUNNING)
+
+
+def resume_sliding(records: NDArray[Any], move: Floats) -> bool:
+    """Let runs go on that ended on a small residual, though their last `move` was far larger.
+
+    They meet the constraints but have not arrived. Returns whether there are any.
+    """
+    ending, near = records["ending"], records["near"]
+    fits = (ending == REACHED) | ((ending == SETTLED) & (records["best"] <= near))
+    sliding = fits & (move > _SWING * np.maximum(records["goal"], near))
+    # The residual returns where the slide ends, so progress is measured anew.
+    ending[sliding], records["best"][sliding] = RUNNING, np.inf
+    return bool(sliding.any())
 
 
 @routine

@@ -182,6 +182,8 @@ class Protocol:
     # A broadcast value that the pool sets when a run has reached its goal.
     ends_if: ClassVar[str | None] = None
     patience: ClassVar[int] = 100
+    # Whether the estimate can go on along a valid message, which leaves the residual at zero.
+    slides: ClassVar[bool] = False
 
     constraint_maxima: ClassVar[tuple[int, ...]] = ()
     message_maxima: ClassVar[tuple[int, ...]] = ()
@@ -208,6 +210,10 @@ class Protocol:
     def laid_out(self, hardware: Hardware = IDEAL) -> Protocol:
         """Internal: the protocol whose kernels run on this hardware."""
         return self
+
+    def last_move(self, setup: Setup, inbox: Floats, state: Mapping[str, Floats]) -> Floats:
+        """Internal: how the last round changed the estimate. Only called if it `slides`."""
+        raise NotImplementedError
 
     def edge_rows(self, side: int) -> tuple[str, ...]:
         """Internal: what a constraint (0) or message (1) node finds on an edge, but its weight."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -44,6 +45,7 @@ class Bregman(Protocol):
     message_state = ("potential", "estimate")
     sends = (None, "estimate")
     patience = 0  # the residual stands still while a small entry climbs to its threshold
+    slides = True
 
     @staticmethod
     def constraint(state: Values, inbox: float, own: Values, shared: Values, t: int) -> Output:
@@ -82,6 +84,10 @@ class Bregman(Protocol):
             constraint={"target": problem.target, "row_gain": row_gain},
             message={"weight": problem.weight, "step": step},
         )
+
+    def last_move(self, setup: Setup, inbox: Floats, state: Mapping[str, Floats]) -> Floats:
+        before: Floats = state["potential"] + setup.message["step"] * inbox
+        return state["estimate"] - before
 
     def stable_range(self, graph: Graph) -> str:
         return f"Bregman is stable for a step of at most 1/L = {1 / graph.lipschitz:.4g}"
