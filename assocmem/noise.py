@@ -15,11 +15,10 @@ from .engine.stimulus import Stimulus
 from .graph import Graph
 from .inputs import Floats, frozen
 from .jit import entry, helper, routine
-from .precision import SAMPLE, draw_sample, rounding
+from .precision import SAMPLE, SUM_ROUNDOFF, draw_sample, rounding
 
 # Recall aims at this residual, relative to the smaller of the message and its errors.
 TOLERANCE = 1e-9
-_ROUNDOFF = 2e-15
 # Noise below this share of a message's size is rounding, which grows with the message.
 ROUNDING_LEVEL = 1e-4
 # Errors swamp a message when their own roundoff is above this share of it.
@@ -126,7 +125,7 @@ def _survey(memory: Tolerances, cues: Floats, drive: Floats, target: Floats, flo
     for cue in range(len(cues)):
         floor, size = floors[cue], _size(drive[cue])
         floor.misfit = _size(target[cue])
-        floor.roundoff = _ROUNDOFF * (size + memory.offset)
+        floor.roundoff = SUM_ROUNDOFF * (size + memory.offset)
         for with_zeros in (False, True):
             count = draw_sample(cues[cue], with_zeros, places)
             for index in range(count):
@@ -139,7 +138,9 @@ def _survey(memory: Tolerances, cues: Floats, drive: Floats, target: Floats, flo
         floor.goal = goal
         floor.near = loose if may_be_rounded(memory, tight, loose) else 0.0
         floor.noise = goal if memory.is_noisy else loose / 10 + floor.rounding * size / 4
-        floor.looks_clean = floor.misfit <= tight and not memory.is_noisy
+        # A run would only fit B's rounding with changes too small to matter.
+        leaked = min(floor.near, 4 * memory.leak * size, memory.tolerance * size)
+        floor.looks_clean = floor.misfit <= max(tight, leaked) and not memory.is_noisy
         floor.may_be_swamped = floor.roundoff > SWAMPING * size
 
 

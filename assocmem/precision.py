@@ -10,6 +10,8 @@ from .inputs import Floats, Ints
 from .jit import helper
 
 SAMPLE = 32
+# What a long float64 sum can be off by, relative to the size of its terms.
+SUM_ROUNDOFF = 2e-15
 _MOST_DIGITS = 13
 
 

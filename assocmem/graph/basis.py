@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..inputs import Floats, own_generator, reciprocal
-from ..precision import rounding_of
+from ..precision import SUM_ROUNDOFF, rounding_of
 from .dense import Dense
 from .graph import Graph
 from .low_rank import LowRank, is_low
@@ -20,6 +20,8 @@ _EPS = float(np.finfo(float).eps)
 _OTHER_UNITS = 20
 # But a column this far below the median may be only the rounding of a B that was computed.
 _ROUNDOFF = 1e-11
+# The noise floor is 4 leaks. Past recall's aim of 1e-9, a generous one could hide real errors.
+_HARMLESS_LEAK = 1e-9 / 4
 
 
 @dataclass(frozen=True)
@@ -38,8 +40,12 @@ class Basis:
     @property
     def leak(self) -> float:
         """How much of a valid message can reach r through rounding in B, relative to it."""
-        magnified = max(self.rounding, _EPS) * self.condition if self.condition > 1 else 0.0
-        return max(self.rounding, min(magnified, 1e-3))
+        if self.condition <= 1:
+            return self.rounding
+        stored = min(max(self.rounding, _EPS) * self.condition, 1e-3)
+        # Even weights with all their digits come from sums, as does the change of basis.
+        computed = min(SUM_ROUNDOFF * self.condition, _HARMLESS_LEAK)
+        return max(self.rounding, stored, computed)
 
 
 def basis_of(graph: Graph, balance: bool = False) -> Basis:

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import scipy.linalg
 
 import assocmem as am
 
@@ -25,3 +26,31 @@ def test_a_slide_is_one_stage_and_keeps_to_the_rounds():
     assert result.ok and am.check(result.stages[0].trace).ok
     assert np.allclose(result.trace.recalled(-1), 1)
     assert memory.recall(cue, protocol=am.Bregman(), rounds=3).rounds == 3
+
+
+def test_ill_conditioned_rows_hide_no_small_errors():
+    rng = np.random.default_rng(0)
+    axes = rng.normal(size=(30, 120))
+    left, right = np.linalg.qr(rng.normal(size=(2, 90, 90)))[0]
+    B = left * np.geomspace(1, 1e-9, 90) @ right @ scipy.linalg.null_space(axes).T
+    messages = rng.normal(size=(20, 30)) @ axes / 30**0.5
+    result = am.Memory(B).recall(messages + 1e-6 * am.datasets.errors(120, 5, count=20, seed=1))
+    assert result.ok.all() and np.abs(result.message - messages).max() < 1e-7
+
+
+def mixed_rows(n, rank, seed):
+    rng = np.random.default_rng(seed)
+    axes = rng.normal(size=(rank, n))
+    B = rng.normal(size=(n - rank, n - rank)) @ scipy.linalg.null_space(axes).T
+    return am.Memory(B), rng.normal(size=(30, rank)) @ axes
+
+
+@pytest.mark.parametrize("case", [(256, 3, 0), (256, 3, 1), (1000, 300, 0)])
+def test_rounding_in_mixed_rows_is_not_taken_for_errors(case):
+    memory, messages = mixed_rows(*case)
+    clean = memory.recall(messages)
+    assert clean.ok.all() and not clean.error.any()
+    errors = am.datasets.errors(memory.size, 10, count=30, seed=0)
+    for size in (1, 1e-4, 1e-7):
+        result = memory.recall(messages + size * errors)
+        assert result.ok.all() and np.abs(result.message - messages).max() < 1e-8
