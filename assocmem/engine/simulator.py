@@ -219,7 +219,7 @@ class Engine:
         state = {name: self.state(name) for name in self.protocol.message_state}
         with np.errstate(over="ignore", invalid="ignore"):  # some cues may have blown up
             move = self.protocol.last_move(self.setup, self.row(1, INBOX), state)
-            return rms(move * self.graph.column_norms) * (self.graph.n / self.graph.m) ** 0.5
+            return rms(move * self.graph.column_norms * np.sqrt(self.graph.n / self.graph.m))
 
     def diverged(self) -> Bools:
         """The cues that blew up, or whose residual ended far above where it began."""
