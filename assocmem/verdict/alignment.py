@@ -66,7 +66,7 @@ def _find_pulls(axes: Floats, errors: Floats, known: Floats, findings: Any, pull
 
 
 def _rival_size(axes: Floats, error: Floats, pull: Floats, noise: float) -> int:
-    """How many other entries a rival changes, or 0. It descends on a softened count of changes."""
+    """How many other entries a rival changes, or 0."""
     wrong = np.abs(error) > noise
     gram = axes[wrong].T @ axes[wrong] + _RIDGE * np.eye(len(pull))
     along = axes @ np.linalg.solve(gram, pull)  # the message that best fits the signs
@@ -74,20 +74,25 @@ def _rival_size(axes: Floats, error: Floats, pull: Floats, noise: float) -> int:
     if not len(nodes):
         return 0
     weights = np.abs(along[nodes])
-    rival = error - along * _median(error[nodes] / along[nodes], weights)
-    scale = max(_median(np.abs(rival[nodes]), weights), noise)
-    apart = np.abs(rival - error).max()
-    for _ in range(_MOST_STEPS):
-        weighted = axes * (1 / (1 + (rival / scale) ** 2))[:, None]
-        step = axes @ np.linalg.lstsq(weighted.T @ axes, rival @ weighted)[0]
-        rival = rival - step
-        if np.abs(rival - error).max() < max(10 * noise, apart / 100):  # back at the answer
-            return 0
-        if scale == noise and np.abs(step).max() < noise:
-            break
-        scale = max(min(scale / 2, 10 * np.abs(step).max()), noise)
+    start = error - along * _median(error[nodes] / along[nodes], weights)
+    rival = _descend(axes, error, start, _median(np.abs(start[nodes]), weights), noise)
     changed = np.abs(rival) > noise
     return int(np.sum(changed & ~wrong)) if changed.sum() <= wrong.sum() else 0
+
+
+def _descend(axes: Floats, error: Floats, rival: Floats, scale: float, noise: float) -> Floats:
+    """On a count of the changes, softened by a falling `scale`. It often ends back at `error`."""
+    near = max(10 * noise, np.abs(rival - error).max() / 100)
+    for _ in range(_MOST_STEPS):
+        weighted = axes * (1 / (1 + (rival / max(scale, noise)) ** 2))[:, None]
+        step = axes @ np.linalg.lstsq(weighted.T @ axes, rival @ weighted)[0]
+        rival, moved = rival - step, np.abs(step).max()
+        if np.abs(rival - error).max() < near:
+            return error
+        if max(scale, moved) <= noise:
+            break
+        scale = min(scale / 2, 10 * moved)
+    return rival
 
 
 def _median(values: Floats, weights: Floats) -> float:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..engine.native.tiles import TILE_CUES, VECTOR_BYTES, scatter_tile
-from ..engine.native.vectors import clear, copy, dot
+from ..engine.native.vectors import clear, copy, dot, subtract_multiple
 from ..engine.state import aligned_zeros, padded, padded_messages
 from ..graph import Graph
 from ..inputs import Bools, Floats, Ints, Singles, own_generator, reciprocal
@@ -17,6 +17,7 @@ from ..jit import entry, routine, subroutine
 
 # With six, an estimate is four times too small once in a thousand, and far too large never.
 _PROBES = 6
+_LEAST_EIGENVALUE = 1e-13  # of G for unit columns; a smaller one may be only roundoff
 NEIGHBOURS = 24
 COSINE_STEP = 1 / 32767
 _add_row, _add_rows = scatter_tile(1, 1), scatter_tile(3, TILE_CUES)
@@ -92,6 +93,9 @@ def _measure(
                 energy += value * value / _PROBES
             if energy > found.gain**2:
                 found.gain, found.gain_entry = math.sqrt(energy), nodes[index]
+        if _is_singular(factor, left[0, :size], diagonal, nodes):
+            found.gain = math.inf
+            continue
         for probe in range(_PROBES):
             copy(left[probe, : len(table)], seen[probe])
         for spare in range(4):
@@ -106,6 +110,24 @@ def _measure(
             is_nearest = energy < found.distance**2 * diagonal[node]
             if is_nearest and protected[node] and not support[node]:
                 found.distance, found.distance_entry = math.sqrt(energy / diagonal[node]), node
+
+
+@routine
+def _is_singular(factor: Floats, fit: Floats, diagonal: Floats, nodes: Ints) -> bool:
+    """By half a step of inverse iteration, which overwrites `fit`.
+
+    A valid message within the support shows in no pivot if its ends are faint, and in no gain if
+    it is long. But it dominates a fit.
+    """
+    size, before, after = len(fit), 0.0, 0.0
+    for index in range(size):
+        before += fit[index] ** 2 * diagonal[nodes[index]]
+        fit[index] *= diagonal[nodes[index]]
+    for index in range(size):
+        value = fit[index] / factor[index, index]
+        after += value * value
+        subtract_multiple(fit[index + 1 :], factor[index, index + 1 : size], value)
+    return bool(after * _LEAST_EIGENVALUE > before)
 
 
 @subroutine

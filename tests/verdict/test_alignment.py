@@ -6,12 +6,12 @@ import pytest
 import assocmem as am
 
 
-def recalled(span, spoil, count=12):
+def recalled(span, spoil, protocol=None):
     rng = np.random.default_rng(1)
     memory = am.learn(rng.standard_normal((len(span) + 20, len(span))) @ span)
-    messages = rng.standard_normal((count, len(span))) @ span
+    messages = rng.standard_normal((12, len(span))) @ span
     cues = np.array([spoil(message.copy(), rng) for message in messages])
-    result = memory.recall(cues, rounds=2000)
+    result = memory.recall(cues, protocol=protocol, rounds=5000)
     return result, np.abs(result.message - messages).max(axis=1) < 1e-6
 
 
@@ -33,11 +33,11 @@ def test_a_minority_of_zeros_does_not_make_the_zero_message_ok(n, rank, count):
 @pytest.mark.parametrize(("n", "junk"), [(240, 0), (900, 0), (4000, 200)])
 def test_nor_within_one_of_several_local_factors(n, junk):
     span = np.random.default_rng(0).standard_normal((4, n))
-    span[0] = 0
-    span[0, :120] = np.hanning(122)[1:-1]
-    span[1:, :120] = 0
-    result, right = recalled(span, zero_the_largest(45, within=120, junk=junk))
-    assert right[result.ok].all() and not right.all()
+    span[0, 70:] = span[1:, :70] = 0
+    spoil = zero_the_largest(22, within=70, junk=junk)
+    result, right = recalled(span, spoil, am.Bregman())  # the l1 norm prefers the zeros
+    assert not right.any() and not result.ok.any()
+    assert any("other entries" in reason for reason in result.reason)
 
 
 def test_equal_errors_along_a_constant_message_are_still_ok():

@@ -191,3 +191,13 @@ def test_a_message_with_faint_ends_is_seen_within_a_support(edge):
         graph = am.Graph(LowRank.complement_of(np.linalg.qr(span.T)[0].T))
         (found,) = firmness(graph, np.arange(60)[None] < 15, np.ones(60, bool), np.zeros(1), 0.0)
         assert found["gain"] > 1e6
+
+
+def test_a_long_smooth_message_is_seen_within_a_support():
+    """It is spread over so many entries that no single gain need be large."""
+    for seed in range(10):
+        span = np.random.default_rng(seed).standard_normal((3, 1000))
+        span[0] = np.pad(np.hanning(187)[1:-1], (50, 765))
+        graph = am.Graph(LowRank.complement_of(np.linalg.qr(span.T)[0].T))
+        (found,) = firmness(graph, span[:1] != 0, np.ones(1000, bool), np.zeros(1), 0.0)
+        assert found["gain"] == np.inf
