@@ -49,14 +49,14 @@ def trials(family: Family, kind: str, cues: int, rng):
     return errors, np.abs(result.message - messages) / family.units, result
 
 
-def count_verdicts(name: str, n: int, cues: int, seed: int) -> Counter:
+def count_verdicts(name: str, n: int, cues: int, seed: int, damage=DAMAGE) -> Counter:
     """For so many cues with each kind of damage.
 
     A tie is an `ok` answer that is wrong, but changes no more entries than were wrong.
     """
     rng, counts = np.random.default_rng([seed, n]), Counter()
     family = FAMILIES[name][1](n, rng)
-    for kind in DAMAGE:
+    for kind in damage:
         errors, off, result = trials(family, kind, cues, rng)
         right = off.max(axis=1) < family.accuracy
         wrong, changed = (

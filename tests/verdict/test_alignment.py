@@ -4,11 +4,12 @@ import numpy as np
 import pytest
 
 import assocmem as am
+from assocmem.graph.low_rank import LowRank
 
 
 def recalled(span, spoil, protocol=None):
     rng = np.random.default_rng(1)
-    memory = am.learn(rng.standard_normal((len(span) + 20, len(span))) @ span)
+    memory = am.Memory(am.Graph(LowRank.complement_of(np.linalg.qr(span.T)[0].T)))
     messages = rng.standard_normal((12, len(span))) @ span
     cues = np.array([spoil(message.copy(), rng) for message in messages])
     result = memory.recall(cues, protocol=protocol, rounds=5000)

@@ -16,9 +16,17 @@ from sims._verdicts import count_verdicts
 @pytest.mark.parametrize("name", FAMILIES)
 def test_no_false_ok_from_no_errors_to_far_past_capacity(name):
     sizes = [n for n in FAMILIES[name][0] if n <= 64]
-    counts = sum((count_verdicts(name, n, cues=30, seed=11) for n in sizes), Counter())
+    kinds = "scattered", "burst", "gap", "missing"
+    counts = sum((count_verdicts(name, n, 30, 11, kinds) for n in sizes), Counter())
     assert counts["false ok"] == 0 and counts["ties"] < 0.07 * counts["cues"]
     assert 0.6 * counts["right"] < counts["right and ok"] < 0.95 * counts["cues"]
+
+
+@pytest.mark.parametrize("name", FAMILIES)
+def test_no_false_ok_if_entries_read_zero_or_come_from_another_message(name):
+    sizes = [n for n in FAMILIES[name][0] if n <= 64]
+    counts = sum((count_verdicts(name, n, 30, 11, ["replaced"]) for n in sizes), Counter())
+    assert counts["false ok"] == 0 and counts["right and ok"] > 0.6 * counts["right"]
 
 
 @pytest.mark.parametrize("model", ["gaussian", "dct", "hadamard"])
