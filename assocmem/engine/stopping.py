@@ -17,7 +17,7 @@ NEVER = 2**62  # as a round
 _SWING = 10
 
 _WATCH = np.dtype(
-    [(name, np.int64) for name in ("ending", "rounds", "limit", "patience", "best_round")]
+    [(name, np.int64) for name in ("ending", "rounds", "limit", "patience", "best_round", "held")]
     + [(name, np.float64) for name in ("goal", "near", "start", "progress", "best")]
     + [("blown_up", np.bool_)],  # the last residual was far above the first
     align=True,
@@ -69,6 +69,8 @@ def resume_sliding(records: NDArray[Any], move: Floats) -> bool:
     sliding = fits & (move > _SWING * np.maximum(records["goal"], near))
     # The residual returns where the slide ends, so progress is measured anew.
     ending[sliding], records["best"][sliding] = RUNNING, np.inf
+    # A slide can be long, so look again only after a share of the rounds so far.
+    records["held"][sliding] = 9 * records["rounds"][sliding] // 8
     return bool(sliding.any())
 
 
@@ -88,6 +90,8 @@ def observe(record: Any, residual: float, t: int) -> None:
     patience = 3 if near else record.patience
     if not residual <= 1e8 * record.start:
         record.ending = DIVERGED
+    elif t <= record.held:
+        return
     elif residual <= record.goal:
         record.ending = REACHED
     elif patience and t - record.best_round >= patience:
