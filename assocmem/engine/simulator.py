@@ -212,7 +212,7 @@ class Engine:
 
     def _may_slide(self) -> bool:
         """Faults and rounded states on a chip would pass for a move that never ends."""
-        return self.protocol.slides and not self.chip
+        return self.protocol.last_move is not None and not self.chip
 
     def _last_move(self) -> Floats:
         """The size of the residual that it would leave, if its entries did not cancel."""

@@ -89,10 +89,8 @@ def _with_unit_rows(graph: Graph, scale: Floats | None) -> Graph:
 
 def _balancing_scale(graph: Graph) -> Floats | None:
     """Sinkhorn's scaling: unit rows and equal columns, in turn. None if they are about equal."""
-    scale, is_real = (
-        np.ones(graph.n),
-        graph.column_norms > _ROUNDOFF * np.median(graph.column_norms),
-    )
+    scale = np.ones(graph.n)
+    is_real = graph.column_norms > _ROUNDOFF * np.median(graph.column_norms)
     for step in range(12):
         norms = _with_unit_rows(graph, scale if step else None).column_norms
         filled = (norms > 0) & is_real

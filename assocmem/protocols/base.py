@@ -182,8 +182,9 @@ class Protocol:
     # A broadcast value that the pool sets when a run has reached its goal.
     ends_if: ClassVar[str | None] = None
     patience: ClassVar[int] = 100
-    # Whether the estimate can go on along a valid message, which leaves the residual at zero.
-    slides: ClassVar[bool] = False
+    # Internal: for an estimate that can slide along a valid message, leaving the residual at zero.
+    # A method (setup, inbox, state) that gives how the last round changed it.
+    last_move: ClassVar[Any] = None
 
     constraint_maxima: ClassVar[tuple[int, ...]] = ()
     message_maxima: ClassVar[tuple[int, ...]] = ()
@@ -210,10 +211,6 @@ class Protocol:
     def laid_out(self, hardware: Hardware = IDEAL) -> Protocol:
         """Internal: the protocol whose kernels run on this hardware."""
         return self
-
-    def last_move(self, setup: Setup, inbox: Floats, state: Mapping[str, Floats]) -> Floats:
-        """Internal: how the last round changed the estimate. Only called if it `slides`."""
-        raise NotImplementedError
 
     def edge_rows(self, side: int) -> tuple[str, ...]:
         """Internal: what a constraint (0) or message (1) node finds on an edge, but its weight."""

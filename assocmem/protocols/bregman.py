@@ -45,7 +45,6 @@ class Bregman(Protocol):
     message_state = ("potential", "estimate")
     sends = (None, "estimate")
     patience = 0  # the residual stands still while a small entry climbs to its threshold
-    slides = True
 
     @staticmethod
     def constraint(state: Values, inbox: float, own: Values, shared: Values, t: int) -> Output:
@@ -86,6 +85,7 @@ class Bregman(Protocol):
         )
 
     def last_move(self, setup: Setup, inbox: Floats, state: Mapping[str, Floats]) -> Floats:
+        """Internal: the estimate now, less the one that the potential was made from."""
         before: Floats = state["potential"] + setup.message["step"] * inbox
         return state["estimate"] - before
 

@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from ..engine.native.vectors import clear, dot
 from ..graph import Graph
 from ..graph.basis import null_axes
 from ..inputs import Floats, frozen
@@ -20,7 +21,7 @@ from .tolerance import OTHER_GROUP, PASSED, Findings
 
 # Up to this n x rank^2, a search costs about as much as a recall, so a weak hint may start one.
 _CHEAP = 2e6
-_RIDGE = 0.05
+_RIDGE = 0.05  # keeps messages that barely touch the changes out of the fit
 _MOST_STEPS = 40
 
 
@@ -49,19 +50,19 @@ def _find_pulls(axes: Floats, errors: Floats, known: Floats, findings: Any, pull
     rank, any_strong = axes.shape[1], False
     deviations = 1 if axes.size * rank < _CHEAP else 3
     for cue in range(len(errors)):
-        pull, usual, energy = pulls[cue], 0.0, 0.0
-        for node in range(len(axes) * (findings[cue].failed == PASSED)):
+        if findings[cue].failed != PASSED:
+            continue
+        pull, usual = pulls[cue], 0.0
+        for node in range(len(axes)):
             if errors[cue, node] != 0 and known[cue, node] != 0:
                 sign, row = math.copysign(1.0, errors[cue, node]), axes[node]
                 for axis in range(rank):
                     pull[axis] += sign * row[axis]
                     usual += row[axis] * row[axis]
-        for axis in range(rank):
-            energy += pull[axis] * pull[axis]
-        is_strong = energy > usual * (1 + deviations * math.sqrt(2 / rank))  # chi-squared
-        for axis in range(rank):
-            pull[axis] *= is_strong
-        any_strong |= is_strong
+        if dot(pull, pull, rank) > usual * (1 + deviations * math.sqrt(2 / rank)):  # chi-squared
+            any_strong = True
+        else:
+            clear(pull)
     return any_strong
 
 
